@@ -1,0 +1,55 @@
+//! Errors of a job's code, and those of ours that travel with them.
+
+use std::io;
+use std::path::PathBuf;
+
+use mrs_proto::counters::{MAX_COUNTERS, MAX_NAME_BYTES};
+use mrs_proto::text::Size;
+use mrs_proto::{Blame, Failure};
+
+/// Any error. Use `?` on one of your own, or `Err("why".into())`. It fails the attempt.
+pub type Error = Box<dyn std::error::Error + Send + Sync>;
+
+/// What a job's functions return.
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+/// A failure that is not a fault in the job's code.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum TaskError {
+    #[error("cannot read the input {}: {cause}; every tracker must be able to read it at that path", path.display())]
+    Input { path: PathBuf, cause: io::Error },
+    #[error("the input {} changed while the job ran; submit the job again once nothing writes to it", .0.display())]
+    InputChanged(PathBuf),
+    #[error("the line is not UTF-8 ({0}); convert the file, or read it with `Lines`, which takes any bytes")]
+    NotUtf8(std::str::Utf8Error),
+    #[error("cannot write the output {}: {cause}", path.display())]
+    Output { path: PathBuf, cause: io::Error },
+    #[error("a record is larger than the limit of {}, which grows to an eighth of --memory, up to 1 GiB", Size(*.0 as u64))]
+    RecordTooLarge(usize),
+    #[error(
+        "the job has more than the limit of {MAX_COUNTERS} counters; write such data to the output instead"
+    )]
+    TooManyCounters,
+    #[error("a counter's name or group is longer than the limit of {MAX_NAME_BYTES} bytes")]
+    CounterNameTooLong,
+}
+
+impl TaskError {
+    fn blame(&self) -> Blame {
+        match self {
+            Self::Input { .. } | Self::Output { .. } => Blame::Machine,
+            Self::InputChanged(_) | Self::NotUtf8(_) => Blame::Data,
+            Self::RecordTooLarge(_) | Self::TooManyCounters | Self::CounterNameTooLong => Blame::Limit,
+        }
+    }
+}
+
+/// The error as the JobTracker gets it.
+pub(crate) fn to_failure(error: &Error) -> Failure {
+    let blame = match error.downcast_ref::<TaskError>() {
+        Some(ours) => ours.blame(),
+        None if error.is::<mrs_engine::Error>() => Blame::Machine,
+        None => Blame::Code,
+    };
+    Failure::new(blame, mrs_proto::text::with_causes(error.as_ref()))
+}

@@ -1,0 +1,44 @@
+//! Write MapReduce jobs for `mrs`.
+//!
+//! A job is an executable. This one counts words, and runs with
+//! `mrs submit-job ./wordcount --input books --output counts`:
+//!
+//! ```no_run
+//! use mr_api::{Emitter, Lines, Program, Stage, words};
+//!
+//! fn main() -> std::process::ExitCode {
+//!     let count = Stage::read::<Lines>()
+//!         .map(|line, out: &mut Emitter<[u8], u64>| {
+//!             words(line).for_each(|word| out.emit(word, 1));
+//!             Ok(())
+//!         })
+//!         .combine(|total, count| {
+//!             *total += count;
+//!             Ok(())
+//!         })
+//!         .reduce(|word, counts, out| {
+//!             out.write((word, counts.sum::<u64>()));
+//!             Ok(())
+//!         });
+//!     Program::from(count).run()
+//! }
+//! ```
+//!
+//! Start at [`Stage`] for what a job does, and at [`Program`] for arguments and chains of jobs.
+
+mod context;
+mod data;
+mod error;
+mod input;
+mod output;
+mod program;
+mod stage;
+mod worker;
+
+pub use context::Context;
+pub use data::{Key, KeyField, Spool, Tagged, Value};
+pub use error::{Error, Result};
+pub use input::{InputFormat, Lines, MapNumber, Source, Utf8Lines, words};
+pub use output::{Output, Text};
+pub use program::{Driver, Finished, Job, Program, Registered};
+pub use stage::{Emitter, Mapped, Reading, Shuffled, Stage, Values};

@@ -1,0 +1,95 @@
+//! The executable as a worker: it runs one job's tasks, one at a time, until its TaskTracker hangs up.
+
+mod panic;
+
+use std::io::{self, Write};
+use std::os::unix::net::UnixStream;
+use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use mrs_proto::worker_report::Report;
+use mrs_proto::{JobSetup, Progress, Task, WorkerReport, frame};
+pub(crate) use panic::catch_panic;
+use rustix::process::{Signal, kill_current_process_group};
+
+use crate::context::PROGRESS;
+use crate::stage::{Assignment, ErasedStage};
+use crate::{Result, error};
+
+const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
+/// Room for any message, and a bound on what a job's error can put in the journal.
+const MAX_ERROR_BYTES: usize = 8 << 10;
+
+pub(crate) fn serve(socket: UnixStream, stages: &[(String, ErasedStage)]) -> Result {
+    let setup: JobSetup = frame::read(&socket)?;
+    let tasks = receive_tasks(socket.try_clone()?);
+    let socket = Arc::new(Mutex::new(socket));
+    report_progress(socket.clone());
+    panic::remember_messages();
+    for task in tasks {
+        let report = run_task(&setup, &task, stages);
+        // What the task printed belongs in its own log, not the next task's.
+        let _ = io::stdout().flush();
+        send(&socket, report)?;
+    }
+    Ok(())
+}
+
+fn run_task(setup: &JobSetup, task: &Task, stages: &[(String, ErasedStage)]) -> Report {
+    let mut failed_at = None;
+    let outcome = catch_panic(|| {
+        let stage = stages.iter().find(|(name, _)| *name == setup.stage).ok_or_else(|| {
+            format!(
+                "the program has no stage {:?}; register the same stages on every run of `main`",
+                setup.stage
+            )
+        })?;
+        let mut assignment = Assignment { attempt: task.attempt.parse()?, setup, task, failed_at: None };
+        (stage.1.run)(&mut assignment).inspect_err(|_| failed_at = assignment.failed_at)
+    });
+    let error = match outcome {
+        Ok(done) => return Report::Done(done),
+        Err(error) => error,
+    };
+    if let Some(&mrs_engine::Error::CorruptMapOutput { map }) = error.downcast_ref() {
+        return Report::CorruptMap(map);
+    }
+    let mut failure = error::to_failure(&error);
+    failure.message.truncate(failure.message.floor_char_boundary(MAX_ERROR_BYTES));
+    if let Some(place) = failed_at {
+        failure.message = format!("{}\n  input: {place}", failure.message);
+    }
+    Report::Failed(failure)
+}
+
+fn send(socket: &Mutex<UnixStream>, report: Report) -> io::Result<()> {
+    frame::write(
+        &*socket.lock().unwrap_or_else(PoisonError::into_inner),
+        &WorkerReport { report: Some(report) },
+    )
+}
+
+/// Reads on a thread of its own, so that a dead TaskTracker is noticed in the middle of a task too.
+fn receive_tasks(socket: UnixStream) -> Receiver<Task> {
+    let (sender, tasks) = mpsc::sync_channel(1);
+    std::thread::spawn(move || {
+        while frame::read(&socket).is_ok_and(|task| sender.send(task).is_ok()) {}
+        // The TaskTracker made this process the leader of a group, which holds the job's children.
+        let _ = kill_current_process_group(Signal::KILL);
+    });
+    tasks
+}
+
+fn report_progress(socket: Arc<Mutex<UnixStream>>) {
+    std::thread::spawn(move || {
+        let mut reported = 0;
+        loop {
+            std::thread::sleep(PROGRESS_PERIOD);
+            if std::mem::replace(&mut reported, PROGRESS.ticks()) != reported {
+                let progress = Progress { done: PROGRESS.done(), total: PROGRESS.total() };
+                let _ = send(&socket, Report::Progress(progress));
+            }
+        }
+    });
+}

@@ -1,0 +1,15 @@
+//! Generates the messages, and with the `grpc` feature the services, without `protoc`.
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=mrs");
+    let files = protox::compile(["mrs/client.proto", "mrs/journal.proto"], ["."])?;
+    let mut config = prost_build::Config::new();
+    config.bytes(["FileChunk.data", "FetchChunk.data", "JobBrief.plan", "Task.plan"]);
+    // Ordered maps encode the same way every time.
+    config.btree_map(["."]);
+    config.boxed(".mrs.v1.Order.order.brief");
+    #[cfg(feature = "grpc")]
+    config.service_generator(tonic_prost_build::configure().service_generator());
+    config.compile_fds(files)?;
+    Ok(())
+}

@@ -1,0 +1,44 @@
+//! The vocabulary that the parts of `mrs` share: generated messages, typed ids and counters.
+//!
+//! The `grpc` feature adds the services and `transport`, the way to reach them.
+
+pub mod counters;
+pub mod frame;
+mod ids;
+mod messages;
+pub mod text;
+#[cfg(feature = "grpc")]
+pub mod transport;
+
+#[allow(clippy::large_enum_variant)]
+mod generated {
+    include!(concat!(env!("OUT_DIR"), "/mrs.v1.rs"));
+}
+
+pub use generated::*;
+pub use ids::{AttemptId, BadId, JobId, TaskId, TaskKind};
+pub use messages::{bytes_to_path, fingerprint, path_to_bytes};
+pub use prost::Message;
+
+/// The version of `mrs`.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Set to `driver` or `worker` in a job's executable, to tell it what it was started for.
+pub const ROLE_VARIABLE: &str = "MRS_ROLE";
+
+/// Names the cluster file when `--cluster` does not.
+pub const CLUSTER_VARIABLE: &str = "MRS_CLUSTER";
+
+/// The hidden `mrs` command that makes it act as the executable of a built-in job.
+pub const BUILT_IN_COMMAND: &str = "run-built-in";
+
+/// The file in a map's scratch folder that holds its output.
+pub const MAP_OUTPUT_FILE: &str = "map.out";
+
+/// A task's budget for buffers, unless its job names another.
+pub const DEFAULT_TASK_MEMORY: u64 = 512 << 20;
+
+/// The processor and system that this program was built for.
+pub fn platform() -> String {
+    format!("{}-{}", std::env::consts::ARCH, std::env::consts::OS)
+}

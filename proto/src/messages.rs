@@ -1,0 +1,76 @@
+//! Helpers on the generated messages.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use crate::{Blame, Failure, JobState, Part, Priority, Role, Split, TrackerState};
+
+/// The path that a message's `bytes` field holds.
+pub fn bytes_to_path(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+/// A path as a message's `bytes` field.
+pub fn path_to_bytes(path: impl AsRef<Path>) -> Vec<u8> {
+    path.as_ref().as_os_str().as_bytes().to_vec()
+}
+
+/// Sums up (map, digest) pairs, in any order. Two reduces with one fingerprint read the same maps' output.
+pub fn fingerprint(digests: impl IntoIterator<Item = (u32, u64)>) -> u64 {
+    // Digests are already well mixed. An odd factor ties each to its map and loses none of its bits.
+    let term = |(map, digest): (u32, u64)| digest.wrapping_mul(2 * u64::from(map) + 1);
+    digests.into_iter().map(term).fold(0, u64::wrapping_add)
+}
+
+impl Failure {
+    pub fn new(blame: Blame, message: impl fmt::Display) -> Self {
+        Self { blame: blame.into(), message: message.to_string() }
+    }
+}
+
+impl JobState {
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Queued | Self::Running)
+    }
+}
+
+impl Split {
+    /// The size of the map's input.
+    pub fn length(&self) -> u64 {
+        self.parts.iter().map(|part| part.length).sum()
+    }
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = bytes_to_path(&self.path).display();
+        write!(f, "{path}, bytes {}-{}", self.offset, self.offset + self.length)
+    }
+}
+
+/// Gives an enum the words that people and JSON see: `PRIORITY_VERY_HIGH` is `very_high`.
+macro_rules! lower_case_names {
+    ($($kind:ty => $prefix:literal),*) => {$(
+        impl fmt::Display for $kind {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.as_str_name()[$prefix.len()..].to_lowercase())
+            }
+        }
+
+        impl std::str::FromStr for $kind {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                let name = format!("{}{}", $prefix, text.to_uppercase().replace('-', "_"));
+                Self::from_str_name(&name).ok_or_else(|| {
+                    let known = (0..).map_while(|number| Self::try_from(number).ok());
+                    format!("choose one of {}", known.map(|it| it.to_string()).collect::<Vec<_>>().join(", "))
+                })
+            }
+        }
+    )*};
+}
+
+lower_case_names!(JobState => "JOB_STATE_", Priority => "PRIORITY_", Role => "ROLE_", TrackerState => "TRACKER_STATE_");

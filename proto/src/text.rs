@@ -1,0 +1,69 @@
+//! Sizes, and errors with their causes, as people type and read them.
+
+use std::error::Error;
+use std::fmt;
+
+/// A number of bytes, written as Hadoop writes it: `64m` is 64 MiB.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Size(pub u64);
+
+/// Text that is not a size.
+#[derive(Debug, thiserror::Error)]
+#[error("expected a whole number of bytes, or a size such as 512k, 64m or 2g")]
+pub struct BadSize;
+
+const UNITS: [&str; 6] = ["", "k", "m", "g", "t", "p"];
+
+impl std::str::FromStr for Size {
+    type Err = BadSize;
+
+    fn from_str(text: &str) -> Result<Self, BadSize> {
+        let text = text.trim().to_ascii_lowercase();
+        let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+        let unit = unit.trim_start();
+        let unit = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(unit);
+        let power = UNITS.iter().position(|known| *known == unit).ok_or(BadSize)?;
+        let number: u64 = digits.parse().map_err(|_| BadSize)?;
+        number.checked_mul(1 << (10 * power)).map(Self).ok_or(BadSize)
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let power = (self.0.max(1).ilog2() as usize / 10).min(UNITS.len() - 1);
+        if power == 0 {
+            return write!(f, "{} bytes", self.0);
+        }
+        let amount = format!("{:.1}", self.0 as f64 / (1u64 << (10 * power)) as f64);
+        write!(f, "{} {}iB", amount.trim_end_matches(".0"), UNITS[power].to_uppercase())
+    }
+}
+
+/// An error followed by those of its causes that add something.
+pub fn with_causes(error: &dyn Error) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |&cause| cause.source()).map(ToString::to_string) {
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_binary() {
+        for (text, bytes) in [("7", 7), ("64m", 64 << 20), ("1G", 1 << 30), ("2 KiB", 2048), ("3mb", 3 << 20)]
+        {
+            assert_eq!(text.parse::<Size>().unwrap(), Size(bytes));
+        }
+        for text in ["", "m", "-1", "1.5g", "1x", "99999999999p"] {
+            assert!(text.parse::<Size>().is_err(), "{text}");
+        }
+        assert_eq!(Size(1536 << 10).to_string(), "1.5 MiB");
+        assert_eq!(Size(256 << 20).to_string(), "256 MiB");
+    }
+}
