@@ -1,1 +1,126 @@
-fn main() {}
+//! `mrs`: parses arguments, wires the other crates together, and prints.
+
+mod commands;
+mod error;
+mod print;
+mod signals;
+mod submit;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use commands::{access, cluster, gate, job, jobtracker, tasktracker, tracker};
+use error::{Error, Result};
+use mrs_client::{Client, ClusterFile};
+use tracing::Level;
+
+/// MapReduce without the JVM
+#[derive(Parser)]
+#[command(
+    name = "mrs",
+    version,
+    after_help = "Example:\n  mrs submit-job wordcount --input README.md --output out"
+)]
+struct Arguments {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Everywhere")]
+struct Global {
+    /// The cluster file. A job with none runs on a cluster inside this process
+    #[arg(long, global = true, value_name = "FILE", env = mrs_proto::CLUSTER_VARIABLE, value_parser = any_path())]
+    cluster: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a job and wait for its result
+    SubmitJob(submit::Arguments),
+    /// List, inspect and control jobs
+    #[command(subcommand)]
+    Job(job::Command),
+    /// Stop and resume the admission of jobs
+    #[command(subcommand)]
+    Gate(gate::Command),
+    /// Run the JobTracker
+    Jobtracker(jobtracker::Arguments),
+    /// Run a TaskTracker
+    Tasktracker(tasktracker::Arguments),
+    /// Run a whole cluster on this machine
+    #[command(subcommand)]
+    Cluster(cluster::Command),
+    /// List, drain and resume TaskTrackers
+    #[command(subcommand)]
+    Tracker(tracker::Command),
+    /// Issue and revoke cluster files
+    #[command(subcommand)]
+    Access(access::Command),
+    #[command(name = mrs_proto::BUILT_IN_COMMAND, hide = true)]
+    BuiltIn { name: String },
+}
+
+/// Takes an empty path too, so that an empty variable means the same as none.
+fn any_path() -> impl clap::builder::TypedValueParser<Value = PathBuf> {
+    clap::builder::TypedValueParser::map(clap::builder::OsStringValueParser::new(), PathBuf::from)
+}
+
+impl Global {
+    fn cluster_file(&self) -> Result<Option<ClusterFile>> {
+        let path = self.cluster.as_deref().filter(|path| !path.as_os_str().is_empty());
+        Ok(path.map(ClusterFile::load).transpose()?)
+    }
+
+    fn client(&self) -> Result<Client> {
+        Ok(Client::new(&self.cluster_file()?.ok_or(Error::NoCluster)?)?)
+    }
+}
+
+fn main() -> ExitCode {
+    let Arguments { global, command } = Arguments::parse();
+    let outcome = match command {
+        Command::BuiltIn { name } => submit::built_in(&name).map(|job| (job.program)().run()),
+        command => tokio::runtime::Runtime::new().map_err(Error::Runtime).and_then(|runtime| {
+            let outcome = runtime.block_on(run(command, &global));
+            // Whatever had to finish was awaited.
+            runtime.shutdown_background();
+            outcome.map(|()| ExitCode::SUCCESS)
+        }),
+    };
+    outcome.unwrap_or_else(|error| {
+        print::message(format_args!("error: {error}"));
+        ExitCode::from(error.exit_code())
+    })
+}
+
+async fn run(command: Command, global: &Global) -> Result<()> {
+    let logs = tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_ansi(false)
+        .with_target(false)
+        .log_internal_errors(false);
+    if matches!(command, Command::Jobtracker(_) | Command::Tasktracker(_)) {
+        logs.with_max_level(Level::INFO).init();
+        commands::allow_many_open_files();
+    } else {
+        logs.with_max_level(Level::WARN).without_time().init();
+    }
+    match command {
+        Command::SubmitJob(arguments) => submit::run(arguments, global).await,
+        Command::Job(command) => job::run(command, global).await,
+        Command::Gate(command) => gate::run(command, global).await,
+        Command::Jobtracker(arguments) => jobtracker::run(arguments).await,
+        Command::Tasktracker(arguments) => tasktracker::run(arguments, global).await,
+        Command::Cluster(command) => cluster::run(command, global).await,
+        Command::Tracker(command) => tracker::run(command, global).await,
+        Command::Access(command) => access::run(command, global).await,
+        Command::BuiltIn { .. } => unreachable!("it runs without a runtime"),
+    }
+}

@@ -7,7 +7,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     config.bytes(["FileChunk.data", "FetchChunk.data", "JobBrief.plan", "Task.plan"]);
     // Ordered maps encode the same way every time.
     config.btree_map(["."]);
-    config.boxed(".mrs.v1.Order.order.brief");
+    config.boxed(".mrs.v1.Launch.brief");
     #[cfg(feature = "grpc")]
     config.service_generator(tonic_prost_build::configure().service_generator());
     config.compile_fds(files)?;

@@ -1,1 +1,13 @@
+//! The JobTracker: admission and the gate, scheduling, the journal and job commit.
+//!
+//! [`scheduler`] is the core, free of I/O. `planning` turns a submission into splits away from it, `state`
+//! is what lives in the state folder, and `server` is the thin shell of gRPC and tokio around them.
 
+pub mod config;
+mod planning;
+pub mod scheduler;
+mod server;
+mod state;
+
+pub use config::Config;
+pub use server::{Error, JobTracker, Options};

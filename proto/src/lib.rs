@@ -1,7 +1,10 @@
 //! The vocabulary that the parts of `mrs` share: generated messages, typed ids and counters.
 //!
-//! The `grpc` feature adds the services and `transport`, the way to reach them.
+//! The `grpc` feature adds what only the daemons and clients need: the services, `transport` to reach
+//! them, and `child` to talk to the processes that they start.
 
+#[cfg(feature = "grpc")]
+pub mod child;
 pub mod counters;
 pub mod frame;
 mod ids;
@@ -17,7 +20,7 @@ mod generated {
 
 pub use generated::*;
 pub use ids::{AttemptId, BadId, JobId, TaskId, TaskKind};
-pub use messages::{bytes_to_path, fingerprint, path_to_bytes};
+pub use messages::{bytes_to_path, fingerprint, modified_nanos, path_to_bytes};
 pub use prost::Message;
 
 /// The version of `mrs`.
@@ -37,6 +40,9 @@ pub const MAP_OUTPUT_FILE: &str = "map.out";
 
 /// A task's budget for buffers, unless its job names another.
 pub const DEFAULT_TASK_MEMORY: u64 = 512 << 20;
+
+/// The largest executable that a job may have.
+pub const MAX_UPLOAD_BYTES: u64 = 2 << 30;
 
 /// The processor and system that this program was built for.
 pub fn platform() -> String {

@@ -2,7 +2,9 @@
 
 use std::ffi::OsStr;
 use std::fmt;
+use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crate::{Blame, Failure, JobState, Part, Priority, Role, Split, TrackerState};
@@ -15,6 +17,11 @@ pub fn bytes_to_path(bytes: &[u8]) -> &Path {
 /// A path as a message's `bytes` field.
 pub fn path_to_bytes(path: impl AsRef<Path>) -> Vec<u8> {
     path.as_ref().as_os_str().as_bytes().to_vec()
+}
+
+/// A file's modification time, as a [`Part`] holds it.
+pub fn modified_nanos(metadata: &Metadata) -> i64 {
+    metadata.mtime().wrapping_mul(1_000_000_000).wrapping_add(metadata.mtime_nsec())
 }
 
 /// Sums up (map, digest) pairs, in any order. Two reduces with one fingerprint read the same maps' output.

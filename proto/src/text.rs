@@ -1,4 +1,4 @@
-//! Sizes, and errors with their causes, as people type and read them.
+//! Sizes, times, and errors with their causes, as people type and read them.
 
 use std::error::Error;
 use std::fmt;
@@ -36,6 +36,21 @@ impl fmt::Display for Size {
         }
         let amount = format!("{:.1}", self.0 as f64 / (1u64 << (10 * power)) as f64);
         write!(f, "{} {}iB", amount.trim_end_matches(".0"), UNITS[power].to_uppercase())
+    }
+}
+
+/// Milliseconds since 1970, shown to the second in UTC.
+#[cfg(feature = "grpc")]
+pub struct Time(pub u64);
+
+#[cfg(feature = "grpc")]
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const END_OF_9999: u64 = 253_402_300_799_000;
+        humantime::format_rfc3339_seconds(
+            std::time::UNIX_EPOCH + std::time::Duration::from_millis(self.0.min(END_OF_9999)),
+        )
+        .fmt(f)
     }
 }
 

@@ -1,1 +1,17 @@
+//! The TaskTracker: heartbeats, worker processes, the shuffle service and the file cache.
+//!
+//! `tracker` owns what the machine holds and obeys the JobTracker, which `link` keeps it connected to.
+//! Each `attempt` runs as a task of its own, in a `worker`, and a reduce's first gets its input from the
+//! `shuffle`.
 
+mod attempt;
+mod disks;
+mod health;
+mod link;
+mod programs;
+mod shuffle;
+mod start;
+mod tracker;
+mod worker;
+
+pub use start::{Error, Options, Shutdown, default_slots, run};

@@ -1,12 +1,12 @@
 //! A byte range of an input file that must stay as it was when the job listed it.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use mrs_proto::{Part, bytes_to_path};
+use mrs_proto::{Part, bytes_to_path, modified_nanos};
 
 use crate::Result;
 use crate::error::TaskError;
@@ -46,10 +46,7 @@ impl Source {
     /// Call after reading: a change at any time since the listing shows then.
     pub(crate) fn check_unchanged(part: &Part) -> Result {
         let path = bytes_to_path(&part.path);
-        let identity = |now: Metadata| {
-            (now.len(), now.mtime().wrapping_mul(1_000_000_000).wrapping_add(now.mtime_nsec()))
-        };
-        match path.metadata().map(identity) {
+        match path.metadata().map(|now| (now.len(), modified_nanos(&now))) {
             Ok(now) if now == (part.file_size, part.modified_nanos) => Ok(()),
             Ok(_) => Err(TaskError::InputChanged(path.into()).into()),
             Err(cause) => Err(TaskError::Input { path: path.into(), cause }.into()),

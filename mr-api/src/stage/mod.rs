@@ -66,8 +66,10 @@ impl<S> Stage<S> {
 pub(crate) struct ErasedStage {
     pub shuffle: Shuffle,
     pub reads_files: bool,
-    pub run: Box<dyn Fn(&mut Assignment<'_>) -> Result<TaskDone>>,
+    pub run: RunTask,
 }
+
+type RunTask = Box<dyn Fn(&mut Assignment<'_>) -> Result<TaskDone>>;
 
 /// The attempt that a worker is running.
 pub(crate) struct Assignment<'a> {

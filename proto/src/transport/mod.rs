@@ -1,7 +1,7 @@
 //! How the parts of a cluster reach and trust each other: TLS, bearer tokens and the cluster file.
 
 mod cluster_file;
-pub mod socket;
+mod files;
 
 use std::io;
 use std::net::SocketAddr;
@@ -15,6 +15,7 @@ use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity
 use tonic::{Request, Status};
 
 pub use cluster_file::{ClusterFile, ClusterFileError, KeyPair, write_private};
+pub use files::{file_chunks, is_file_hash};
 
 /// Certificates name a role, not a host, so that they hold at any address.
 pub const JOBTRACKER_NAME: &str = "jobtracker.mrs.invalid";
@@ -126,4 +127,9 @@ pub fn describe(status: &Status) -> String {
     use std::error::Error;
     let root = std::iter::successors(status.source(), |&cause| cause.source()).last();
     root.map_or_else(|| status.message().to_owned(), ToString::to_string)
+}
+
+/// This machine's name.
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
 }

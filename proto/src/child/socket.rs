@@ -16,6 +16,7 @@ use crate::frame;
 pub struct ChildSocket {
     stream: UnixStream,
     codec: LengthDelimitedCodec,
+    unsent: BytesMut,
     unread: BytesMut,
 }
 
@@ -25,16 +26,23 @@ impl ChildSocket {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let codec = LengthDelimitedCodec::builder().max_frame_length(frame::MAX_MESSAGE_BYTES).new_codec();
-        let socket = Self { stream: UnixStream::from_std(ours)?, codec, unread: BytesMut::new() };
+        let socket = Self {
+            stream: UnixStream::from_std(ours)?,
+            codec,
+            unsent: BytesMut::new(),
+            unread: BytesMut::new(),
+        };
         Ok((socket, OwnedFd::from(theirs).into()))
     }
 
-    pub async fn send(&mut self, message: &impl Message) -> io::Result<()> {
-        self.stream.write_all(&frame::encode(message)).await
+    /// The message goes out during the next [`Self::receive`].
+    pub fn queue(&mut self, message: &impl Message) {
+        self.unsent.extend_from_slice(&frame::encode(message));
     }
 
     /// The child's next message. Safe to cancel. A closed socket is an error.
     pub async fn receive<M: Message + Default>(&mut self) -> io::Result<M> {
+        self.stream.write_all_buf(&mut self.unsent).await?;
         loop {
             if let Some(body) = self.codec.decode(&mut self.unread)? {
                 return Ok(M::decode(body)?);

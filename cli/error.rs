@@ -1,0 +1,91 @@
+//! Why a command ends without success, and the exit code that says so.
+
+use std::io;
+use std::path::PathBuf;
+
+use mrs_proto::transport::ClusterFileError;
+use mrs_proto::{JobState, JobStatus};
+
+const FAILED: u8 = 1;
+const REFUSED: u8 = 2;
+const TRY_LATER: u8 = 75;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}", describe_ending(.0))]
+    JobEnded(Box<JobStatus>),
+    #[error("interrupted")]
+    Interrupted,
+    #[error("no cluster is named; give --cluster FILE or set MRS_CLUSTER")]
+    NoCluster,
+    #[error("--detach needs a cluster: without one, the job lives only as long as this command")]
+    DetachWithoutCluster,
+    #[error("--detach cannot be used with this program, because its driver waits for a job's result")]
+    DetachWithDriver,
+    #[error("{job:?} is neither a file nor a built-in job; the built-in jobs are: {known}")]
+    UnknownJob { job: PathBuf, known: String },
+    #[error("{} is not a program built on mr-api: {cause}", path.display())]
+    NotAJob { path: PathBuf, cause: String },
+    #[error(
+        "{} was built for another platform: it is for {built}, and this machine, which runs its driver, is {here}",
+        path.display()
+    )]
+    ForeignExecutable { path: PathBuf, built: String, here: String },
+    #[error("{0}")]
+    DriverRefused(String),
+    #[error("the program's driver {0} before it named its last job; is the program built on mr-api?")]
+    DriverStopped(String),
+    #[error("{0}, so the cluster is shutting down")]
+    DaemonStopped(String),
+    #[error("cannot {action} {}: {cause}", path.display())]
+    Io { action: &'static str, path: PathBuf, cause: io::Error },
+    #[error("cannot write to standard output: {0}")]
+    Stdout(io::Error),
+    #[error("cannot start: {0}")]
+    Runtime(io::Error),
+    #[error(transparent)]
+    Client(#[from] mrs_client::Error),
+    #[error(transparent)]
+    ClusterFile(#[from] ClusterFileError),
+    #[error(transparent)]
+    Storage(#[from] mrs_storage::Error),
+    #[error(transparent)]
+    JobTracker(#[from] mrs_jobtracker::Error),
+    #[error(transparent)]
+    TaskTracker(#[from] mrs_tasktracker::Error),
+    /// What would have been a refusal, had nothing run yet.
+    #[error(transparent)]
+    Midway(Box<Error>),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    /// For `map_err`: says what could not be done, and to which path.
+    pub fn cannot(action: &'static str, path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { action, path: path.into(), cause }
+    }
+
+    pub fn midway(error: impl Into<Self>) -> Self {
+        Self::Midway(Box::new(error.into()))
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        match self {
+            Self::Client(error) if error.is_temporary() => TRY_LATER,
+            Self::Midway(error) if error.exit_code() == TRY_LATER => TRY_LATER,
+            Self::JobEnded(_)
+            | Self::Interrupted
+            | Self::DaemonStopped(_)
+            | Self::Stdout(_)
+            | Self::Midway(_) => FAILED,
+            _ => REFUSED,
+        }
+    }
+}
+
+fn describe_ending(job: &JobStatus) -> String {
+    let verb = if job.state() == JobState::Killed { "was" } else { "failed:" };
+    let published = if job.output.is_empty() { "" } else { "\nNothing was published." };
+    format!("{} {verb} {}{published}", job.id, job.error())
+}

@@ -1,0 +1,114 @@
+//! What the core asks of the world, and what it needs back after a restart.
+
+use std::sync::Arc;
+
+use mrs_proto::{
+    AcceptedJob, AttemptId, GateClosure, JobBrief, JobId, JobProgress, JobStatus, OutputPlace, Part,
+    TaskKind, TaskOutput, TrackerIdentity,
+};
+use mrs_storage::Winner;
+
+/// One stream from a tracker. A later stream has a higher number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SessionId(pub u64);
+
+#[derive(Debug)]
+pub enum Action {
+    Journal(Record),
+    Send(SessionId, Command),
+    /// End this stream. The core ignores whatever more comes from it.
+    Disconnect(SessionId),
+    /// Publish, then call [`on_published`](super::Scheduler::on_published).
+    Publish {
+        job: JobId,
+        place: OutputPlace,
+        winners: Vec<Winner>,
+    },
+    /// Delete what is staged, then call [`on_cleaned_up`](super::Scheduler::on_cleaned_up).
+    CleanUp {
+        job: JobId,
+        place: Option<OutputPlace>,
+    },
+    /// The job has its final status: wake those who wait for it.
+    Announce(JobId),
+    /// The job has left the history: delete its logs.
+    Forget(JobId),
+}
+
+impl Action {
+    pub fn as_record(&self) -> Option<&Record> {
+        match self {
+            Self::Journal(record) => Some(record),
+            _ => None,
+        }
+    }
+}
+
+/// An order to a tracker.
+#[derive(Clone, Debug)]
+pub enum Command {
+    Welcome {
+        heartbeat_millis: u64,
+    },
+    /// `brief` is the same allocation for as long as it has not changed.
+    Launch {
+        attempt: AttemptId,
+        parts: Vec<Part>,
+        brief: Arc<JobBrief>,
+    },
+    Discard(AttemptId),
+    EndJob(JobId),
+    Retire,
+}
+
+/// A change to the journal.
+#[derive(Clone, Debug)]
+pub enum Record {
+    JobAccepted(JobId, Arc<AcceptedJob>),
+    JobProgress(JobId, Box<JobProgress>),
+    /// A task whose result outlives its tracker has its winner.
+    TaskWon(AttemptId, TaskOutput),
+    /// The job's reduces have no winners any more.
+    ReducesUndone(JobId),
+    /// The job moves to the history, with its submission key.
+    JobFinished(JobId, String, Box<JobStatus>),
+    JobForgotten(JobId),
+    Gate(Option<GateClosure>),
+    TrackerJoined(TrackerIdentity),
+    TrackerLeft(String),
+    HostDrained(String, bool),
+}
+
+impl Record {
+    /// Whether the record must be on the disk, not just written, before anything follows from it.
+    /// Losing one of the others to a power cut costs repeated work at most.
+    pub fn needs_sync(&self) -> bool {
+        match self {
+            Self::JobAccepted(..) | Self::JobProgress(..) | Self::Gate(_) | Self::HostDrained(..) => true,
+            Self::TaskWon(attempt, _) => attempt.task.kind == TaskKind::Plan,
+            Self::ReducesUndone(_) | Self::JobFinished(..) | Self::JobForgotten(_) => false,
+            Self::TrackerJoined(_) | Self::TrackerLeft(_) => false,
+        }
+    }
+}
+
+/// What the journal holds at a start.
+#[derive(Default)]
+pub struct Saved {
+    /// Of this start.
+    pub epoch: u32,
+    pub last_job: u32,
+    pub gate: Option<GateClosure>,
+    pub roster: Vec<TrackerIdentity>,
+    pub drained_hosts: Vec<String>,
+    pub jobs: Vec<SavedJob>,
+    /// Each with its submission key, the earliest finished first.
+    pub history: Vec<(JobId, String, JobStatus)>,
+}
+
+pub struct SavedJob {
+    pub id: JobId,
+    pub accepted: Arc<AcceptedJob>,
+    pub progress: JobProgress,
+    pub winners: Vec<(AttemptId, TaskOutput)>,
+}

@@ -1,0 +1,64 @@
+//! Time as the core sees it, and the one queue of deadlines.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use mrs_proto::JobId;
+
+use super::trackers::TrackerId;
+
+/// Milliseconds: since 1970 where the core's owner gives them, otherwise of [`Clock::awake`].
+pub type Millis = u64;
+
+/// The core asks to be woken at least this often, so a much longer gap means that it was paused.
+const PULSE: Millis = 200;
+const LONGEST_STEP: Millis = 2 * PULSE;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Timer {
+    Silence(TrackerId),
+    Pardon(TrackerId),
+    Speculate(JobId),
+    Schedule,
+}
+
+pub(super) struct Clock {
+    /// For what people are shown.
+    pub wall: Millis,
+    /// Stands still while the JobTracker is paused, so that it does not take its own deafness for the
+    /// trackers' silence. Every deadline is in this time.
+    pub awake: Millis,
+    timers: BTreeSet<(Millis, Timer)>,
+}
+
+impl Clock {
+    pub fn new(wall: Millis) -> Self {
+        Self { wall, awake: 0, timers: BTreeSet::new() }
+    }
+
+    pub fn advance(&mut self, wall: Millis) {
+        self.awake += wall.saturating_sub(self.wall).min(LONGEST_STEP);
+        self.wall = wall;
+    }
+
+    pub fn set(&mut self, at: Millis, timer: Timer) {
+        self.timers.insert((at, timer));
+    }
+
+    pub fn cancel(&mut self, at: Millis, timer: Timer) {
+        self.timers.remove(&(at, timer));
+    }
+
+    pub fn pop_due(&mut self) -> Option<Timer> {
+        self.timers.first().filter(|(at, _)| *at <= self.awake)?;
+        self.timers.pop_first().map(|(_, timer)| timer)
+    }
+
+    pub fn next_deadline(&self) -> Millis {
+        self.wall + self.timers.first().map_or(PULSE, |(at, _)| at.saturating_sub(self.awake).min(PULSE))
+    }
+}
+
+pub(super) fn millis(duration: Duration) -> Millis {
+    duration.as_millis() as Millis
+}

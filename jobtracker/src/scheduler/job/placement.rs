@@ -1,0 +1,99 @@
+//! Which of a job's tasks goes to which free slot: retries first, then pending tasks, then second
+//! attempts at stragglers.
+
+use mrs_proto::{TaskId, TaskKind};
+
+use super::Job;
+use crate::scheduler::Millis;
+use crate::scheduler::admission::misfit;
+use crate::scheduler::trackers::{TrackerId, Trackers};
+
+/// How many retries to try to place before turning to other tasks. Bounds a placement's cost.
+const RETRIES_TRIED: usize = 16;
+
+pub(in crate::scheduler) struct Choice {
+    pub task: TaskId,
+    pub tracker: TrackerId,
+}
+
+impl Job {
+    fn fits(&self, tracker: TrackerId, trackers: &Trackers) -> bool {
+        misfit(&self.brief, &trackers[tracker].identity).is_none()
+    }
+
+    pub fn may_use(&self, tracker: TrackerId, trackers: &Trackers, now: Millis) -> bool {
+        let barred_until = self.trackers.get(&tracker).and_then(|involvement| involvement.barred_until);
+        barred_until.is_none_or(|until| until <= now) && self.fits(tracker, trackers)
+    }
+
+    fn has_failed_on(&self, task: TaskId, tracker: TrackerId) -> bool {
+        self.failed_on.get(&task).is_some_and(|trackers| trackers.contains(&tracker))
+    }
+
+    /// Whether there is a tracker, busy or not, on which the task could run and has not failed.
+    pub fn has_untried_tracker(&self, task: TaskId, trackers: &Trackers, now: Millis) -> bool {
+        trackers
+            .index()
+            .usable
+            .iter()
+            .any(|&tracker| self.may_use(tracker, trackers, now) && !self.has_failed_on(task, tracker))
+    }
+
+    pub fn is_waiting_for_locality(&self) -> bool {
+        self.kind_to_start() == Some(TaskKind::Map) && self.locality.passing_since.is_some()
+    }
+
+    /// A task and a free tracker for it, or else the time at which asking again could help.
+    pub fn choose(
+        &mut self,
+        trackers: &Trackers,
+        now: Millis,
+        locality_wait: Millis,
+    ) -> Result<Choice, Option<Millis>> {
+        // Bars give way when the trackers that were preferred to the barred ones have gone.
+        let heeds_bars = trackers.index().usable.iter().any(|&tracker| self.may_use(tracker, trackers, now));
+        let allowed = |job: &Self, tracker| {
+            if heeds_bars { job.may_use(tracker, trackers, now) } else { job.fits(tracker, trackers) }
+        };
+        let Some(kind) = self.kind_to_start() else {
+            return self.choose_backup(trackers, now).ok_or(None);
+        };
+        let task = |index| TaskId { job: self.id, kind, index };
+        let free = || trackers.index().vacant().filter(|&tracker| allowed(self, tracker));
+
+        for task in self.tasks(kind).retrying.iter().copied().take(RETRIES_TRIED).map(task) {
+            let is_picky = self.has_untried_tracker(task, trackers, now);
+            if let Some(tracker) = free().find(|&tracker| !(is_picky && self.has_failed_on(task, tracker))) {
+                return Ok(Choice { task, tracker });
+            }
+        }
+        let first = self.tasks(kind).pending.first().copied().ok_or(None)?;
+        if kind != TaskKind::Map {
+            return Ok(Choice { task: task(first), tracker: free().next().ok_or(None)? });
+        }
+        let mut locality = std::mem::take(&mut self.locality);
+        let maps = (&self.tasks(kind).pending, &self.accepted.splits[..]);
+        let chosen =
+            locality.choose(maps, (trackers.index(), |tracker| allowed(self, tracker)), now, locality_wait);
+        self.locality = locality;
+        chosen.map(|(index, tracker)| Choice { task: TaskId { job: self.id, kind, index }, tracker })
+    }
+
+    fn choose_backup(&mut self, trackers: &Trackers, now: Millis) -> Option<Choice> {
+        while let Some(straggler) = self.speculation.next_candidate() {
+            let task = straggler.task;
+            let Some(slow) = self.attempts.get(&straggler).filter(|_| task.kind == self.current_kind())
+            else {
+                continue;
+            };
+            let is_elsewhere = |tracker| tracker != slow.tracker && !self.has_failed_on(task, tracker);
+            let mut free = trackers.index().vacant();
+            if let Some(tracker) =
+                free.find(|&tracker| is_elsewhere(tracker) && self.may_use(tracker, trackers, now))
+            {
+                return Some(Choice { task, tracker });
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,76 @@
+//! What a job tells others about itself.
+
+use mrs_proto::counters::JOB_GROUP;
+use mrs_proto::{Counter, JobState, JobStatus, TaskKind};
+use mrs_storage::Winner;
+
+use super::Job;
+
+const MAX_NOTES: usize = 20;
+
+impl Job {
+    /// Never an ended state: that is for the history, once the job has been cleaned up after.
+    pub fn status(&self) -> JobStatus {
+        let accepted = &self.accepted;
+        let (mut maps, reduces) = (self.tasks(TaskKind::Map).counts(), self.tasks(TaskKind::Reduce).counts());
+        if self.is_complete() {
+            // Outputs lost after the last reduce had read them were not made again.
+            maps.done = maps.total;
+        }
+        let has_started =
+            !self.trackers.is_empty() || maps.done + reduces.done > 0 || self.progress.map_phase.is_some();
+        JobStatus {
+            id: self.id.to_string(),
+            name: accepted.name.clone(),
+            owner: accepted.owner.clone(),
+            queue: accepted.queue.clone(),
+            priority: self.progress.priority,
+            state: if has_started { JobState::Running } else { JobState::Queued }.into(),
+            maps: Some(maps),
+            reduces: Some(reduces),
+            counters: self.counters(),
+            submitted_at: accepted.submitted_at,
+            output: accepted.output.as_ref().map(|place| place.path.clone()).unwrap_or_default(),
+            notes: self.notes.clone(),
+            ..JobStatus::default()
+        }
+    }
+
+    fn counters(&self) -> Vec<Counter> {
+        let mut counters = self.tally.job.clone();
+        match &self.progress.map_phase {
+            // These are the maps that the reduces read, even if some have been lost since.
+            Some(phase) => {
+                for counter in phase.counters.iter().filter(|counter| counter.group != JOB_GROUP) {
+                    counters.add(&counter.group, &counter.name, counter.value);
+                }
+            }
+            None => self.tally.add_totals_to(TaskKind::Map, &mut counters),
+        }
+        self.tally.add_totals_to(TaskKind::Reduce, &mut counters);
+        counters.to_messages()
+    }
+
+    /// The counters to journal when all maps are done.
+    pub fn map_phase_counters(&self) -> Vec<Counter> {
+        let mut counters = self.tally.job.clone();
+        self.tally.add_totals_to(TaskKind::Map, &mut counters);
+        counters.to_messages()
+    }
+
+    /// The attempts whose files make up the output.
+    pub fn winners(&self) -> Vec<Winner> {
+        let kind = self.last_kind();
+        let winner = |(index, win): (u32, &super::Win)| {
+            Some(Winner { attempt: self.winner_of(kind, index)?.to_string(), files: win.files.to_vec() })
+        };
+        self.tasks(kind).wins().filter_map(winner).collect()
+    }
+
+    /// Tells the job's owner of trouble that was worked around.
+    pub fn note(&mut self, note: String) {
+        if self.notes.len() < MAX_NOTES && !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! A job's counters. Tasks' counters are added up over winning attempts only.
+
+use mrs_proto::counters::{self, Counters, JOB_GROUP};
+use mrs_proto::{Counter, MapPhase, TaskKind};
+
+use super::locality::Level;
+use crate::scheduler::HashMap;
+
+/// One winner's counters, by their number in the [`Tally`], kept to take them back if it is undone.
+pub(super) type Amounts = Box<[(u32, i64)]>;
+
+#[derive(Default)]
+pub(in crate::scheduler) struct Tally {
+    numbers: HashMap<String, HashMap<String, u32>>,
+    /// By number, then by kind of task: the total, and how many winners have the counter.
+    totals: Vec<[(i64, u32); 3]>,
+    user_counters: usize,
+    /// What the JobTracker counts itself.
+    pub(super) job: Counters,
+}
+
+impl Tally {
+    pub(super) fn new(map_phase: Option<&MapPhase>) -> Self {
+        let mut tally = Self::default();
+        for name in ["TOTAL_LAUNCHED_MAPS", "TOTAL_LAUNCHED_REDUCES", "DATA_LOCAL_MAPS", "RACK_LOCAL_MAPS"] {
+            tally.job.add(JOB_GROUP, name, 0);
+        }
+        for counter in
+            map_phase.iter().flat_map(|phase| &phase.counters).filter(|counter| counter.group == JOB_GROUP)
+        {
+            tally.job.add(JOB_GROUP, &counter.name, counter.value);
+        }
+        tally
+    }
+
+    pub fn user_counters(&self) -> usize {
+        self.user_counters
+    }
+
+    pub(super) fn count_launch(&mut self, kind: TaskKind, level: Option<Level>) {
+        let launched = match kind {
+            TaskKind::Plan => None,
+            TaskKind::Map => Some("TOTAL_LAUNCHED_MAPS"),
+            TaskKind::Reduce => Some("TOTAL_LAUNCHED_REDUCES"),
+        };
+        let placed = level.map(|level| match level {
+            Level::Node => "DATA_LOCAL_MAPS",
+            Level::Rack => "RACK_LOCAL_MAPS",
+            Level::Anywhere => "OTHER_LOCAL_MAPS",
+        });
+        for name in launched.into_iter().chain(placed) {
+            self.job.add(JOB_GROUP, name, 1);
+        }
+    }
+
+    /// Counts an attempt that was `FAILED` or `KILLED`.
+    pub(super) fn count_ending(&mut self, kind: TaskKind, how: &str) {
+        let tasks = if kind == TaskKind::Reduce { "REDUCES" } else { "MAPS" };
+        self.job.add(JOB_GROUP, &format!("NUM_{how}_{tasks}"), 1);
+    }
+
+    pub(super) fn add(&mut self, kind: TaskKind, counters: &[Counter]) -> Amounts {
+        let amounts: Amounts =
+            counters.iter().map(|counter| (self.number_of(counter), counter.value)).collect();
+        for &(number, amount) in &amounts {
+            let (total, winners) = &mut self.totals[number as usize][kind as usize];
+            (*total, *winners) = (total.wrapping_add(amount), *winners + 1);
+        }
+        amounts
+    }
+
+    pub(super) fn subtract(&mut self, kind: TaskKind, amounts: &Amounts) {
+        for &(number, amount) in amounts {
+            let (total, winners) = &mut self.totals[number as usize][kind as usize];
+            (*total, *winners) = (total.wrapping_sub(amount), *winners - 1);
+        }
+    }
+
+    fn number_of(&mut self, counter: &Counter) -> u32 {
+        if let Some(&number) = self.numbers.get(&counter.group).and_then(|names| names.get(&counter.name)) {
+            return number;
+        }
+        let number = self.totals.len() as u32;
+        self.totals.push(Default::default());
+        self.user_counters += usize::from(!counters::is_built_in(&counter.group));
+        self.numbers.entry(counter.group.clone()).or_default().insert(counter.name.clone(), number);
+        number
+    }
+
+    /// Adds the totals of the winners of one kind to `counters`.
+    pub(super) fn add_totals_to(&self, kind: TaskKind, counters: &mut Counters) {
+        for (group, names) in &self.numbers {
+            for (name, &number) in names {
+                if let (total, 1..) = self.totals[number as usize][kind as usize] {
+                    counters.add(group, name, total);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! The JobTracker's core. It has no sockets, files, clocks or locks, so a simulator can drive it.
+//!
+//! Its owner repeats three steps: [`Scheduler::on_time`], any number of other `on_…` events, and
+//! [`Scheduler::take_actions`]. It must write the journal records among the actions, in one transaction,
+//! before it carries out the others or answers a client.
+
+mod actions;
+mod admission;
+mod blacklist;
+mod clock;
+mod history;
+mod invariants;
+mod job;
+mod launching;
+mod lifecycle;
+mod membership;
+mod queues;
+mod results;
+mod status;
+mod trackers;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use actions::{Action, Command, Record, Saved, SavedJob, SessionId};
+pub use admission::Refusal;
+pub use clock::Millis;
+use clock::{Clock, Timer};
+use history::History;
+use job::Job;
+use mrs_proto::{GateClosure, JobId};
+use queues::Queues;
+use trackers::Trackers;
+
+use crate::Config;
+
+/// Iterates in the same order on every run, so that a simulation can be repeated from its seed.
+type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;
+
+/// All scheduling state, with one owner.
+pub struct Scheduler {
+    config: Config,
+    clock: Clock,
+    /// How many times the JobTracker has restarted on this journal.
+    epoch: u32,
+    next_job: JobId,
+    gate: Option<GateClosure>,
+    /// The jobs that have not been cleaned up after.
+    jobs: BTreeMap<JobId, Job>,
+    /// Jobs that events have touched since the last [`Self::settle`].
+    changed_jobs: BTreeSet<JobId>,
+    history: History,
+    queues: Queues,
+    trackers: Trackers,
+    actions: Vec<Action>,
+}
+
+impl Scheduler {
+    /// Starts from what the journal holds. `stamp` goes into the ids of new jobs.
+    pub fn new(config: Config, saved: Saved, stamp: u64, now: Millis) -> Self {
+        let mut scheduler = Self {
+            clock: Clock::new(now),
+            epoch: saved.epoch,
+            next_job: JobId { stamp, number: saved.last_job + 1 },
+            gate: saved.gate,
+            jobs: BTreeMap::new(),
+            changed_jobs: BTreeSet::new(),
+            history: History::new(saved.history),
+            queues: Queues::new(&config),
+            trackers: Trackers::new(saved.drained_hosts),
+            actions: Vec::new(),
+            config,
+        };
+        saved.roster.into_iter().for_each(|identity| scheduler.await_tracker(identity));
+        saved.jobs.into_iter().for_each(|job| scheduler.restore_job(job));
+        scheduler
+    }
+
+    /// Tells the core the time. Call it before each batch of events, and by [`Self::next_deadline`].
+    pub fn on_time(&mut self, now: Millis) {
+        self.clock.advance(now);
+        while let Some(timer) = self.clock.pop_due() {
+            match timer {
+                Timer::Silence(tracker) => self.check_silence(tracker),
+                Timer::Pardon(tracker) => self.check_pardon(tracker),
+                Timer::Speculate(job) => self.look_for_stragglers(job),
+                // Scheduling follows every batch, which is all that this timer is for.
+                Timer::Schedule => {}
+            }
+        }
+    }
+
+    pub fn on_config(&mut self, config: Config) {
+        self.queues.configure(&config);
+        let previous = std::mem::replace(&mut self.config, config);
+        if previous.tracker_expiry != self.config.tracker_expiry
+            || previous.heartbeat != self.config.heartbeat
+        {
+            self.announce_heartbeat_period();
+        }
+        self.trim_history();
+    }
+
+    /// Schedules once for the whole batch of events, and hands over what must be done.
+    pub fn take_actions(&mut self) -> Vec<Action> {
+        self.settle();
+        self.fill_slots();
+        self.retire_idle_leavers();
+        std::mem::take(&mut self.actions)
+    }
+
+    /// When [`Self::on_time`] must be called, if no event comes first.
+    pub fn next_deadline(&self) -> Millis {
+        self.clock.next_deadline()
+    }
+
+    fn journal(&mut self, record: Record) {
+        self.actions.push(Action::Journal(record));
+    }
+
+    /// A job that an event is about to change.
+    fn job_mut(&mut self, id: JobId) -> Option<&mut Job> {
+        let job = self.jobs.get_mut(&id)?;
+        self.changed_jobs.insert(id);
+        Some(job)
+    }
+
+    /// A tracker with no stream gets nothing: its next Hello shows what it missed.
+    fn send(&mut self, tracker: trackers::TrackerId, command: Command) {
+        if let Some(session) = self.trackers.get(tracker).and_then(|tracker| tracker.session()) {
+            self.actions.push(Action::Send(session, command));
+        }
+    }
+}

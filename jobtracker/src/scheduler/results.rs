@@ -1,0 +1,113 @@
+//! What follows from the end of an attempt.
+
+use mrs_proto::attempt_result::Outcome;
+use mrs_proto::counters::MAX_COUNTERS;
+use mrs_proto::{AttemptId, Blame, Failure, InputLost, JobState, TaskKind, TaskOutput};
+
+use super::trackers::TrackerId;
+use super::{Command, Record, Scheduler};
+
+impl Scheduler {
+    pub(super) fn handle_result(&mut self, tracker: TrackerId, attempt: AttemptId, outcome: Outcome) {
+        self.trackers.update(tracker, |tracker| tracker.running.remove(&attempt));
+        let job = self.job_mut(attempt.job());
+        let Some(job) =
+            job.filter(|job| job.attempts.get(&attempt).is_some_and(|live| live.tracker == tracker))
+        else {
+            let is_winner = self.jobs.get(&attempt.job()).is_some_and(|job| job.is_winner(attempt));
+            if matches!(outcome, Outcome::Succeeded(_)) && !is_winner {
+                self.send(tracker, Command::Discard(attempt));
+            }
+            return;
+        };
+        match outcome {
+            Outcome::Succeeded(output) if job.is_current(attempt, &output) => {
+                self.handle_success(attempt, output)
+            }
+            // A reduce that read another version of some map's output.
+            Outcome::Succeeded(_) => self.kill_attempt(attempt),
+            Outcome::Killed(_) => job.abandon_attempt(attempt),
+            Outcome::Failed(failure) => self.handle_failure(tracker, attempt, &failure),
+            Outcome::InputLost(lost) => self.handle_lost_input(tracker, attempt, lost),
+        }
+    }
+
+    fn handle_success(&mut self, attempt: AttemptId, output: TaskOutput) {
+        let now = self.clock.awake;
+        let Some(job) = self.job_mut(attempt.job()) else { return };
+        job.win(attempt, &output, now);
+        let rivals: Vec<_> = job.attempts_of(attempt.task).collect();
+        let too_many_counters = job.tally.user_counters() > MAX_COUNTERS;
+        if job.outlives_tracker(attempt.task.kind) {
+            self.journal(Record::TaskWon(attempt, output));
+        }
+        rivals.into_iter().for_each(|rival| self.kill_attempt(rival));
+        if too_many_counters {
+            let error = format!(
+                "the job has more than the limit of {MAX_COUNTERS} counters; write such data to the output instead"
+            );
+            self.conclude(attempt.job(), JobState::Failed, Some(error));
+        } else if attempt.task.kind == TaskKind::Map {
+            // At once, so that a reduce's result later in this batch is judged by the right fingerprint.
+            self.seal_maps(attempt.job());
+        }
+    }
+
+    fn handle_failure(&mut self, tracker: TrackerId, attempt: AttemptId, failure: &Failure) {
+        let Some(job) = self.jobs.get_mut(&attempt.job()) else { return };
+        let host = &self.trackers[tracker].identity.host;
+        tracing::info!(%attempt, ?host, cause = ?failure.message, "an attempt failed");
+        job.fail_attempt(attempt, tracker);
+        // A bad machine costs the task nothing while there is another to try.
+        let excused = failure.blame() == Blame::Machine
+            && job.has_untried_tracker(attempt.task, &self.trackers, self.clock.awake);
+        let failures = job.charge(attempt.task, !excused);
+        let is_final =
+            failure.blame() == Blame::Data || failures >= job.policy(attempt.task.kind).max_attempts;
+        let account = format!("{}\n  host: {host}\n  attempt: {attempt}", failure.message);
+        if is_final {
+            let tries =
+                if failures > 1 { format!(", the last of {failures} that failed") } else { String::new() };
+            return self.conclude(attempt.job(), JobState::Failed, Some(account + &tries));
+        }
+        job.last_trouble = account;
+        self.count_against(attempt.job(), tracker, &failure.message);
+    }
+
+    /// The reduce gives its slot back at no cost, and whatever kept it from its input is dealt with.
+    fn handle_lost_input(&mut self, reader: TrackerId, attempt: AttemptId, lost: InputLost) {
+        let Some(job) = self.jobs.get_mut(&attempt.job()) else { return };
+        let stale = job.attempts[&attempt].maps_version != job.maps_version;
+        job.abandon_attempt(attempt);
+        job.last_trouble = format!("{attempt} could not read the maps' output");
+        if !lost.unreachable.is_empty() {
+            return self.work_around_unreachable(attempt.job(), reader, lost.unreachable);
+        }
+        // It was told of other outputs than those that count now, so it says nothing about them.
+        if stale {
+            return;
+        }
+        let mut gone = lost.missing_maps;
+        // The first time, the damage may have come on the way: the next attempt fetches again.
+        gone.extend(lost.corrupt_maps.into_iter().filter(|&map| job.report_corrupt(map) > 1));
+        let outputs: Vec<_> = gone.into_iter().filter_map(|map| job.undo(TaskKind::Map, map)).collect();
+        for (output, holder) in outputs {
+            let Some(holder) = holder else { continue };
+            let note = format!(
+                "map output on {} was damaged or gone, and its maps ran again",
+                self.trackers[holder].identity.host
+            );
+            self.jobs.entry(attempt.job()).and_modify(|job| job.note(note));
+            self.send(holder, Command::Discard(output));
+            self.count_against(attempt.job(), holder, "its map output was damaged or gone");
+        }
+    }
+
+    /// Stops counting on an attempt, and tells its tracker so.
+    pub(super) fn kill_attempt(&mut self, attempt: AttemptId) {
+        let Some(job) = self.job_mut(attempt.job()) else { return };
+        let Some(tracker) = job.attempts.get(&attempt).map(|live| live.tracker) else { return };
+        job.abandon_attempt(attempt);
+        self.send(tracker, Command::Discard(attempt));
+    }
+}

@@ -1,0 +1,295 @@
+//! The trackers, with indexes of those that can take a task, by host and by rack.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use mrs_proto::{AttemptId, JobId, TrackerIdentity};
+
+use super::{HashMap, Millis, SessionId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct TrackerId(u32);
+
+/// ```text
+/// Awaited ──Hello──▶ Connected ◀──Hello── Disconnected
+///    │                 │  ▲  └─stream ends──▶ │
+///    └────silence────▶ Lost ◀────silence──────┘      (a Hello brings a lost tracker back)
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Link {
+    /// In the roster, and not heard from since the JobTracker started.
+    Awaited,
+    Connected(SessionId),
+    Disconnected,
+    Lost,
+}
+
+pub(super) struct Tracker {
+    pub identity: TrackerIdentity,
+    /// The host's name in lower case, as splits have it.
+    pub host: String,
+    pub rack: String,
+    pub link: Link,
+    pub last_heard: Millis,
+    /// When its one silence timer is due.
+    pub silence_check: Millis,
+    /// What fills its slots. A killed attempt stays until the tracker says that it has ended.
+    pub running: BTreeSet<AttemptId>,
+    /// The unfinished jobs that have used it.
+    pub jobs: BTreeSet<JobId>,
+    pub unhealthy: Option<String>,
+    pub leaving: bool,
+    /// When each job that succeeded elsewhere had to bar it.
+    pub strikes: Vec<Millis>,
+    pub blacklisted_until: Option<Millis>,
+    /// Breaks ties between equally free trackers, so that they take turns.
+    pub last_launch: u64,
+}
+
+impl Tracker {
+    pub fn session(&self) -> Option<SessionId> {
+        match self.link {
+            Link::Connected(session) => Some(session),
+            _ => None,
+        }
+    }
+}
+
+/// Sorts the tracker with the most free slots first.
+type Vacancy = (Reverse<u32>, u64, TrackerId);
+
+/// The usable trackers at each host, or in each rack.
+#[derive(Default, PartialEq, Debug)]
+pub(super) struct Places {
+    usable: HashMap<String, u32>,
+    vacancies: HashMap<String, BTreeSet<Vacancy>>,
+}
+
+impl Places {
+    pub fn has_usable(&self, place: &str) -> bool {
+        self.usable.contains_key(place)
+    }
+
+    /// The places that have a free slot.
+    pub fn vacant(&self) -> impl ExactSizeIterator<Item = &String> {
+        self.vacancies.keys()
+    }
+
+    /// The trackers with a free slot at `place`, freest first.
+    pub fn vacant_at(&self, place: &str) -> impl Iterator<Item = TrackerId> {
+        self.vacancies.get(place).into_iter().flatten().map(|vacancy| vacancy.2)
+    }
+
+    fn update(&mut self, place: &str, before: Offer, after: Offer) {
+        match (before.usable, after.usable) {
+            (false, true) => *self.usable.entry(place.to_owned()).or_default() += 1,
+            (true, false) if self.usable[place] == 1 => drop(self.usable.remove(place)),
+            (true, false) => *self.usable.get_mut(place).expect("it was counted") -= 1,
+            _ => {}
+        }
+        match (self.vacancies.get_mut(place), after.vacancy) {
+            (Some(here), _) => {
+                swap(here, before.vacancy, after.vacancy);
+                if here.is_empty() {
+                    self.vacancies.remove(place);
+                }
+            }
+            (None, Some(vacancy)) => drop(self.vacancies.insert(place.to_owned(), BTreeSet::from([vacancy]))),
+            (None, None) => {}
+        }
+    }
+}
+
+/// What a tracker contributes to the indexes.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Offer {
+    usable: bool,
+    vacancy: Option<Vacancy>,
+    slots: u32,
+    awaited: bool,
+    live: bool,
+    blacklisted: bool,
+    leaving: bool,
+}
+
+#[derive(Default, PartialEq, Debug)]
+pub(super) struct Indexes {
+    pub hosts: Places,
+    pub racks: Places,
+    pub usable: BTreeSet<TrackerId>,
+    pub leaving: BTreeSet<TrackerId>,
+    vacancies: BTreeSet<Vacancy>,
+    pub usable_slots: u64,
+    pub awaited: usize,
+    pub live: usize,
+    pub blacklisted: usize,
+}
+
+impl Indexes {
+    /// The trackers with a free slot, freest first.
+    pub fn vacant(&self) -> impl Iterator<Item = TrackerId> {
+        self.vacancies.iter().map(|vacancy| vacancy.2)
+    }
+
+    pub fn has_vacancy(&self) -> bool {
+        !self.vacancies.is_empty()
+    }
+
+    fn update(&mut self, id: TrackerId, tracker: &Tracker, before: Offer, after: Offer) {
+        if before == after {
+            return;
+        }
+        self.hosts.update(&tracker.host, before, after);
+        self.racks.update(&tracker.rack, before, after);
+        swap(&mut self.vacancies, before.vacancy, after.vacancy);
+        swap(&mut self.usable, before.usable.then_some(id), after.usable.then_some(id));
+        swap(&mut self.leaving, before.leaving.then_some(id), after.leaving.then_some(id));
+        self.usable_slots = self.usable_slots + u64::from(after.slots) - u64::from(before.slots);
+        self.awaited = self.awaited + usize::from(after.awaited) - usize::from(before.awaited);
+        self.live = self.live + usize::from(after.live) - usize::from(before.live);
+        self.blacklisted =
+            self.blacklisted + usize::from(after.blacklisted) - usize::from(before.blacklisted);
+    }
+}
+
+fn swap<T: Ord>(set: &mut BTreeSet<T>, before: Option<T>, after: Option<T>) {
+    if before != after {
+        before.map(|item| set.remove(&item));
+        set.extend(after);
+    }
+}
+
+pub(super) struct Trackers {
+    all: HashMap<TrackerId, (Tracker, Offer)>,
+    by_name: HashMap<String, TrackerId>,
+    pub sessions: HashMap<SessionId, TrackerId>,
+    drained_hosts: BTreeSet<String>,
+    index: Indexes,
+    next_id: u32,
+}
+
+impl Trackers {
+    pub fn new(drained_hosts: Vec<String>) -> Self {
+        Self {
+            all: HashMap::default(),
+            by_name: HashMap::default(),
+            sessions: HashMap::default(),
+            drained_hosts: drained_hosts.into_iter().collect(),
+            index: Indexes::default(),
+            next_id: 0,
+        }
+    }
+
+    pub fn index(&self) -> &Indexes {
+        &self.index
+    }
+
+    pub fn get(&self, id: TrackerId) -> Option<&Tracker> {
+        self.all.get(&id).map(|(tracker, _)| tracker)
+    }
+
+    pub fn named(&self, name: &str) -> Option<TrackerId> {
+        self.by_name.get(name).copied()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (TrackerId, &Tracker)> {
+        self.all.iter().map(|(id, (tracker, _))| (*id, tracker))
+    }
+
+    /// The tracker of this name. One not known before starts out lost.
+    pub fn find_or_add(&mut self, identity: &TrackerIdentity) -> TrackerId {
+        if let Some(id) = self.named(&identity.name) {
+            return id;
+        }
+        let id = TrackerId(self.next_id);
+        self.next_id += 1;
+        let tracker = Tracker {
+            identity: identity.clone(),
+            host: identity.host.to_lowercase(),
+            rack: String::new(),
+            link: Link::Lost,
+            last_heard: 0,
+            silence_check: 0,
+            running: BTreeSet::new(),
+            jobs: BTreeSet::new(),
+            unhealthy: None,
+            leaving: false,
+            strikes: Vec::new(),
+            blacklisted_until: None,
+            last_launch: 0,
+        };
+        self.by_name.insert(identity.name.clone(), id);
+        self.all.insert(id, (tracker, Offer::default()));
+        id
+    }
+
+    /// Forgets a lost tracker.
+    pub fn remove(&mut self, id: TrackerId) {
+        if let Some((tracker, _)) = self.all.remove(&id) {
+            self.by_name.remove(&tracker.identity.name);
+        }
+    }
+
+    /// The one way to change a tracker, so that the indexes follow. Its host and rack may change only
+    /// while it is not connected.
+    pub fn update<T>(&mut self, id: TrackerId, change: impl FnOnce(&mut Tracker) -> T) -> T {
+        let (tracker, listed) =
+            self.all.get_mut(&id).expect("trackers are forgotten only when nothing refers to them");
+        let outcome = change(tracker);
+        let now = offer(id, tracker, &self.drained_hosts);
+        self.index.update(id, tracker, std::mem::replace(listed, now), now);
+        outcome
+    }
+
+    pub fn is_draining(&self, tracker: &Tracker) -> bool {
+        tracker.leaving || self.drained_hosts.contains(&tracker.host)
+    }
+
+    /// Says whether the host is known: it has a tracker, or was drained.
+    pub fn set_drained(&mut self, host: &str, drained: bool) -> bool {
+        let on_host: Vec<_> =
+            self.iter().filter(|(_, tracker)| tracker.host == host).map(|(id, _)| id).collect();
+        let known = self.drained_hosts.remove(host) || !on_host.is_empty();
+        if known && drained {
+            self.drained_hosts.insert(host.to_owned());
+        }
+        on_host.into_iter().for_each(|id| self.update(id, |_| ()));
+        known
+    }
+
+    /// The indexes as they would be if built from nothing.
+    pub fn rebuilt_index(&self) -> Indexes {
+        let mut index = Indexes::default();
+        for (id, tracker) in self.iter() {
+            index.update(id, tracker, Offer::default(), offer(id, tracker, &self.drained_hosts));
+        }
+        index
+    }
+}
+
+impl std::ops::Index<TrackerId> for Trackers {
+    type Output = Tracker;
+
+    fn index(&self, id: TrackerId) -> &Tracker {
+        &self.all[&id].0
+    }
+}
+
+fn offer(id: TrackerId, tracker: &Tracker, drained_hosts: &BTreeSet<String>) -> Offer {
+    let (connected, live) = (tracker.session().is_some(), tracker.link != Link::Lost);
+    let blacklisted = live && tracker.blacklisted_until.is_some();
+    let draining = tracker.leaving || drained_hosts.contains(&tracker.host);
+    let usable = connected && !blacklisted && !draining && tracker.unhealthy.is_none();
+    let slots = if usable { tracker.identity.slots } else { 0 };
+    let free = slots.saturating_sub(tracker.running.len() as u32);
+    let vacancy = (free > 0).then_some((Reverse(free), tracker.last_launch, id));
+    Offer {
+        usable,
+        vacancy,
+        slots,
+        awaited: tracker.link == Link::Awaited,
+        live,
+        blacklisted,
+        leaving: connected && tracker.leaving,
+    }
+}

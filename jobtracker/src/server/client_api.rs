@@ -1,0 +1,228 @@
+//! The service that clients call.
+
+use std::io;
+use std::path::Path;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use mrs_proto::text::Size;
+use mrs_proto::transport::file_chunks;
+use mrs_proto::{
+    Credentials, DrainChange, Empty, FileChunk, FileHash, FilePresence, Gate, GateChange, JobId, JobList,
+    JobPlan, JobQuery, JobRef, JobSpec, JobStatus, PriorityChange, Role, Submission, SubmitReply,
+    TrackerList, User, UserList, UserRef, job_tracker_server,
+};
+use mrs_storage::Lifetime;
+use tokio::task::block_in_place;
+use tokio_stream::{Stream, StreamExt};
+use tonic::{Request, Response, Status, Streaming};
+
+use super::Shared;
+use super::callers::caller;
+use crate::planning::Settings;
+use crate::scheduler::Refusal;
+use crate::state::AccessError;
+
+const MAX_WAIT: Duration = Duration::from_secs(60);
+const MAX_KEY_BYTES: usize = 256;
+const MAX_REASON_BYTES: usize = 1024;
+
+pub(super) type Reply<T> = Result<Response<T>, Status>;
+pub(super) type Chunks = Pin<Box<dyn Stream<Item = Result<FileChunk, Status>> + Send>>;
+
+pub(super) struct ClientApi(pub Arc<Shared>);
+
+impl From<AccessError> for Status {
+    fn from(error: AccessError) -> Self {
+        match error {
+            AccessError::Journal(_) | AccessError::Certificates(_) => Self::internal(error.to_string()),
+            _ => Self::invalid_argument(error.to_string()),
+        }
+    }
+}
+
+fn job_id(text: &str) -> Result<JobId, Status> {
+    text.parse().map_err(|error: mrs_proto::BadId| Status::invalid_argument(error.to_string()))
+}
+
+pub(super) fn state_disk_failed(error: io::Error) -> Status {
+    Status::internal(format!("the JobTracker cannot use its state folder: {error}"))
+}
+
+pub(super) async fn stream_file(path: &Path) -> io::Result<Chunks> {
+    Ok(Box::pin(
+        file_chunks(tokio::fs::File::open(path).await?).map(|chunk| chunk.map_err(state_disk_failed)),
+    ))
+}
+
+impl ClientApi {
+    async fn status(&self, id: JobId) -> Result<JobStatus, Status> {
+        Ok(self
+            .0
+            .core
+            .ask(move |scheduler| scheduler.job_status(id))
+            .await?
+            .ok_or(Refusal::UnknownJob(id))?)
+    }
+
+    /// The job, if `user` is its owner or an admin.
+    async fn own_job(&self, user: &User, id: &str) -> Result<JobId, Status> {
+        let id = job_id(id)?;
+        match self.status(id).await?.owner {
+            owner if owner == user.name || user.role() == Role::Admin => Ok(id),
+            owner => Err(Status::permission_denied(format!("{id} belongs to {owner}; ask them or an admin"))),
+        }
+    }
+}
+
+#[tonic::async_trait]
+impl job_tracker_server::JobTracker for ClientApi {
+    type GetLogsStream = Chunks;
+
+    async fn has_file(&self, request: Request<FileHash>) -> Reply<FilePresence> {
+        caller(&request, Role::Submitter)?;
+        Ok(FilePresence { present: self.0.files.find(&request.get_ref().hash).is_some() }.into())
+    }
+
+    async fn upload(&self, request: Request<Streaming<FileChunk>>) -> Reply<FileHash> {
+        caller(&request, Role::Submitter)?;
+        let (mut chunks, mut file) =
+            (request.into_inner(), self.0.files.receive().map_err(state_disk_failed)?);
+        while let Some(chunk) = chunks.message().await? {
+            if block_in_place(|| file.append(&chunk.data)).map_err(state_disk_failed)?
+                > mrs_proto::MAX_UPLOAD_BYTES
+            {
+                return Err(Status::invalid_argument(format!(
+                    "an upload is limited to {}",
+                    Size(mrs_proto::MAX_UPLOAD_BYTES)
+                )));
+            }
+        }
+        let hash = block_in_place(|| file.finish(self.0.planner.lifetime == Lifetime::Durable))
+            .map_err(state_disk_failed)?;
+        Ok(FileHash { hash }.into())
+    }
+
+    async fn plan_job(&self, request: Request<JobSpec>) -> Reply<JobPlan> {
+        caller(&request, Role::Submitter)?;
+        let settings = Settings::of(request.get_ref())?;
+        Ok(JobPlan::from(self.0.plan(request.into_inner(), settings).await?).into())
+    }
+
+    async fn submit_job(&self, request: Request<Submission>) -> Reply<SubmitReply> {
+        let user = caller(&request, Role::Submitter)?;
+        let Submission { key, spec } = request.into_inner();
+        if !(1..=MAX_KEY_BYTES).contains(&key.len()) {
+            return Err(Status::invalid_argument(format!(
+                "a submission needs a random key of at most {MAX_KEY_BYTES} bytes"
+            )));
+        }
+        Ok(SubmitReply {
+            reply: Some(self.0.clone().submit(user.name, key, spec.unwrap_or_default()).await?),
+        }
+        .into())
+    }
+
+    async fn get_job(&self, request: Request<JobQuery>) -> Reply<JobStatus> {
+        caller(&request, Role::Viewer)?;
+        let (id, wait) =
+            (job_id(&request.get_ref().job)?, Duration::from_millis(request.get_ref().wait_millis));
+        let shared = self.0.clone();
+        // Taken in the scheduler's own step, so that the job cannot end in between.
+        let watch = self.0.core.ask(move |scheduler| {
+            let is_unfinished = !wait.is_zero() && scheduler.is_unfinished(id);
+            is_unfinished.then(|| shared.endings.entry(id).or_default().clone())
+        });
+        if let Some(ending) = watch.await? {
+            let _ = tokio::time::timeout(wait.min(MAX_WAIT), ending.cancelled()).await;
+        }
+        Ok(self.status(id).await?.into())
+    }
+
+    async fn list_jobs(&self, request: Request<Empty>) -> Reply<JobList> {
+        caller(&request, Role::Viewer)?;
+        Ok(JobList { jobs: self.0.core.ask(|scheduler| scheduler.job_statuses()).await? }.into())
+    }
+
+    async fn kill_job(&self, request: Request<JobRef>) -> Reply<Empty> {
+        let user = caller(&request, Role::Submitter)?;
+        let id = self.own_job(&user, &request.get_ref().job).await?;
+        self.0.core.ask(move |scheduler| scheduler.on_kill(id, &user.name)).await??;
+        Ok(Empty {}.into())
+    }
+
+    async fn set_priority(&self, request: Request<PriorityChange>) -> Reply<Empty> {
+        let id = self.own_job(&caller(&request, Role::Submitter)?, &request.get_ref().job).await?;
+        let priority = request.get_ref().priority();
+        self.0.core.ask(move |scheduler| scheduler.on_priority(id, priority)).await??;
+        Ok(Empty {}.into())
+    }
+
+    /// Logs can hold the job's data, so viewers do not get them.
+    async fn get_logs(&self, request: Request<JobRef>) -> Reply<Chunks> {
+        let id = self.own_job(&caller(&request, Role::Submitter)?, &request.get_ref().job).await?;
+        match stream_file(&self.0.logs.path(id)).await {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                Ok(Response::new(Box::pin(tokio_stream::empty())))
+            }
+            chunks => chunks.map(Response::new).map_err(state_disk_failed),
+        }
+    }
+
+    async fn get_gate(&self, request: Request<Empty>) -> Reply<Gate> {
+        caller(&request, Role::Viewer)?;
+        Ok(self.0.core.ask(|scheduler| scheduler.gate()).await?.into())
+    }
+
+    async fn set_gate(&self, request: Request<GateChange>) -> Reply<Gate> {
+        let user = caller(&request, Role::Admin)?;
+        let GateChange { close, reason } = request.into_inner();
+        if reason.len() > MAX_REASON_BYTES {
+            return Err(Status::invalid_argument(format!(
+                "--reason must be at most {MAX_REASON_BYTES} bytes"
+            )));
+        }
+        let gate = self.0.core.ask(move |scheduler| {
+            scheduler.on_gate(close.then_some((user.name, reason)));
+            scheduler.gate()
+        });
+        Ok(gate.await?.into())
+    }
+
+    async fn list_trackers(&self, request: Request<Empty>) -> Reply<TrackerList> {
+        caller(&request, Role::Viewer)?;
+        Ok(TrackerList { trackers: self.0.core.ask(|scheduler| scheduler.tracker_statuses()).await? }.into())
+    }
+
+    async fn drain_host(&self, request: Request<DrainChange>) -> Reply<Empty> {
+        caller(&request, Role::Admin)?;
+        let DrainChange { host, drain } = request.into_inner();
+        self.0.core.ask(move |scheduler| scheduler.on_drain(&host, drain)).await??;
+        Ok(Empty {}.into())
+    }
+
+    async fn grant_access(&self, request: Request<User>) -> Reply<Credentials> {
+        caller(&request, Role::Admin)?;
+        let user = request.into_inner();
+        Ok(Credentials {
+            cluster_file: block_in_place(|| self.0.access.grant(&user.name, user.role()))?.to_text(),
+        }
+        .into())
+    }
+
+    async fn revoke_access(&self, request: Request<UserRef>) -> Reply<Empty> {
+        if caller(&request, Role::Admin)?.name == request.get_ref().name {
+            return Err(Status::failed_precondition(
+                "you cannot revoke your own access; have another admin do it",
+            ));
+        }
+        block_in_place(|| self.0.access.revoke(&request.get_ref().name))?;
+        Ok(Empty {}.into())
+    }
+
+    async fn list_access(&self, request: Request<Empty>) -> Reply<UserList> {
+        caller(&request, Role::Admin)?;
+        Ok(UserList { users: self.0.access.list() }.into())
+    }
+}

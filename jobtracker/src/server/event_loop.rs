@@ -1,0 +1,144 @@
+//! The scheduler's one owner: feeds it events in batches, journals, then acts and answers.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use mrs_proto::{JobId, OutputPlace};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::{block_in_place, spawn_blocking};
+use tokio::time::Instant;
+use tonic::Status;
+
+use super::{Error, Shared};
+use crate::Config;
+use crate::scheduler::{Action, Millis, Saved, Scheduler};
+use crate::state::Journal;
+
+/// Senders wait beyond this many events, which slows the streams that they read.
+const MAX_WAITING_EVENTS: usize = 4096;
+
+/// Runs on the scheduler. What it returns runs once the batch is in the journal.
+type Event = Box<dyn FnOnce(&mut Scheduler) -> Option<Answer> + Send>;
+type Answer = Box<dyn FnOnce() + Send>;
+
+/// The way to the scheduler.
+pub(super) struct Core(mpsc::Sender<Event>);
+
+impl Core {
+    pub fn new() -> (Self, mpsc::Receiver<Event>) {
+        let (sender, events) = mpsc::channel(MAX_WAITING_EVENTS);
+        (Self(sender), events)
+    }
+
+    pub async fn tell(&self, event: impl FnOnce(&mut Scheduler) + Send + 'static) {
+        let event = |scheduler: &mut Scheduler| {
+            event(scheduler);
+            None
+        };
+        // Fails only while the JobTracker stops.
+        let _ = self.0.send(Box::new(event)).await;
+    }
+
+    /// Answers once all that the question saw or changed is in the journal.
+    pub async fn ask<T: Send + 'static>(
+        &self,
+        question: impl FnOnce(&mut Scheduler) -> T + Send + 'static,
+    ) -> Result<T, Status> {
+        let (sender, answer) = oneshot::channel();
+        let event = |scheduler: &mut Scheduler| {
+            let value = question(scheduler);
+            Some(Box::new(move || drop(sender.send(value))) as Answer)
+        };
+        let _ = self.0.send(Box::new(event)).await;
+        answer.await.map_err(|_| Status::unavailable("the JobTracker is stopping"))
+    }
+}
+
+pub(super) async fn run(
+    shared: Arc<Shared>,
+    mut events: mpsc::Receiver<Event>,
+    journal: Arc<Journal>,
+    config: Config,
+    saved: Saved,
+) -> Result<(), Error> {
+    let mut now = wall_clock();
+    let mut scheduler = Scheduler::new(config, saved, stamp(), now);
+    let mut batch = Vec::new();
+    loop {
+        let answers: Vec<_> = batch.drain(..).filter_map(|event: Event| event(&mut scheduler)).collect();
+        let actions = scheduler.take_actions();
+        let records: Vec<_> = actions.iter().filter_map(Action::as_record).collect();
+        if !records.is_empty() {
+            block_in_place(|| journal.write(&records))?;
+        }
+        actions.into_iter().for_each(|action| perform(&shared, action));
+        answers.into_iter().for_each(|answer| answer());
+
+        let deadline = Instant::now() + Duration::from_millis(scheduler.next_deadline().saturating_sub(now));
+        let _ = tokio::time::timeout_at(deadline, events.recv_many(&mut batch, MAX_WAITING_EVENTS)).await;
+        now = wall_clock();
+        scheduler.on_time(now);
+    }
+}
+
+/// May jump, which the scheduler allows for.
+fn wall_clock() -> Millis {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as Millis
+}
+
+/// The time now, in UTC, as the digits `yyyyMMddHHmm`.
+fn stamp() -> u64 {
+    let text = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+    text.chars().filter_map(|c| c.to_digit(10)).take(12).fold(0, |stamp, digit| stamp * 10 + u64::from(digit))
+}
+
+fn perform(shared: &Arc<Shared>, action: Action) {
+    match action {
+        Action::Journal(_) => {}
+        Action::Send(session, command) => {
+            // A tracker this far behind starts afresh on a new stream.
+            if shared.sessions.get(&session).is_some_and(|orders| orders.try_send(command).is_err()) {
+                shared.sessions.remove(&session);
+            }
+        }
+        Action::Disconnect(session) => drop(shared.sessions.remove(&session)),
+        Action::Publish { job, place, winners } => {
+            let publish = move |_: &Shared| mrs_storage::for_place(&place)?.publish(&place, &winners);
+            in_background(shared, job, publish, Scheduler::on_published);
+        }
+        Action::CleanUp { job, place } => {
+            let clean_up = move |shared: &Shared| place.iter().for_each(|place| shared.release_output(place));
+            in_background(shared, job, clean_up, |scheduler, job, ()| scheduler.on_cleaned_up(job));
+        }
+        Action::Announce(job) => {
+            shared.endings.remove(&job).into_iter().for_each(|(_, ending)| ending.cancel())
+        }
+        Action::Forget(job) => shared.logs.remove(job),
+    }
+}
+
+/// Runs blocking `work` for a job, and hands its outcome to the scheduler.
+fn in_background<T: Send + 'static>(
+    shared: &Arc<Shared>,
+    job: JobId,
+    work: impl FnOnce(&Shared) -> T + Send + 'static,
+    report: fn(&mut Scheduler, JobId, T),
+) {
+    let shared = shared.clone();
+    tokio::spawn(async move {
+        let worker = shared.clone();
+        if let Ok(outcome) = spawn_blocking(move || work(&worker)).await {
+            shared.core.tell(move |scheduler| report(scheduler, job, outcome)).await;
+        }
+    });
+}
+
+impl Shared {
+    /// Deletes what is staged and frees the path for other jobs. Blocks.
+    pub(super) fn release_output(&self, place: &OutputPlace) {
+        if let Err(error) = mrs_storage::for_place(place).and_then(|storage| storage.clean_up(place)) {
+            tracing::warn!("{error}");
+        }
+        self.claims.remove(&place.staging);
+    }
+}

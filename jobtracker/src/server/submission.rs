@@ -1,0 +1,128 @@
+//! A job's way in: settings, a first look at the gate, planning, staging, then the scheduler.
+
+use std::sync::Arc;
+
+use dashmap::Entry;
+use mrs_proto::program::Source;
+use mrs_proto::submit_reply::Reply;
+use mrs_proto::{Accepted, JobSpec, path_to_bytes};
+use tokio::task::block_in_place;
+use tokio_util::sync::CancellationToken;
+use tonic::Status;
+
+use super::Shared;
+use crate::planning::{PlanError, Planned, Settings};
+use crate::scheduler::Refusal;
+
+/// How many skipped names a client is told.
+const SKIPPED_SHOWN: usize = 5;
+
+impl From<PlanError> for Status {
+    fn from(error: PlanError) -> Self {
+        Self::invalid_argument(error.to_string())
+    }
+}
+
+impl From<Refusal> for Status {
+    fn from(refusal: Refusal) -> Self {
+        let status = match refusal {
+            Refusal::UnknownJob(_) | Refusal::UnknownHost(_) => Self::not_found,
+            Refusal::TooManyJobs(_) => Self::resource_exhausted,
+            _ => Self::failed_precondition,
+        };
+        status(refusal.to_string())
+    }
+}
+
+impl Shared {
+    pub(super) async fn plan(&self, spec: JobSpec, settings: Settings) -> Result<Planned, Status> {
+        let _turn = self.planning.acquire().await;
+        let slots = self.core.ask(|scheduler| scheduler.usable_slots()).await?;
+        Ok(block_in_place(|| self.planner.plan(spec, settings, slots))?)
+    }
+
+    /// Runs to its end even if the client goes away, so that it leaves nothing half made. A second try
+    /// under the same key waits for the first.
+    pub(super) async fn submit(
+        self: Arc<Self>,
+        owner: String,
+        key: String,
+        spec: JobSpec,
+    ) -> Result<Reply, Status> {
+        let submit = async move {
+            let _over = loop {
+                let earlier = match self.submissions.entry(key.clone()) {
+                    Entry::Occupied(earlier) => earlier.get().clone(),
+                    Entry::Vacant(vacant) => {
+                        break vacant.insert(CancellationToken::new()).clone().drop_guard();
+                    }
+                };
+                earlier.cancelled().await;
+            };
+            // Hashed, to be a safe name for the staging, and one that no other user's key can produce.
+            let unique = blake3::hash(format!("{owner}/{key}").as_bytes()).to_hex()[..32].to_owned();
+            let outcome = self.admit(owner, unique, spec).await;
+            self.submissions.remove(&key);
+            match outcome? {
+                Ok(accepted) => Ok(Reply::Accepted(accepted)),
+                Err(Refusal::GateClosed(closure)) => Ok(Reply::GateClosed(closure)),
+                Err(refusal) => Err(refusal.into()),
+            }
+        };
+        tokio::spawn(submit).await.map_err(|panic| Status::internal(panic.to_string()))?
+    }
+
+    async fn admit(
+        &self,
+        owner: String,
+        key: String,
+        spec: JobSpec,
+    ) -> Result<Result<Accepted, Refusal>, Status> {
+        let settings = Settings::of(&spec)?;
+        if spec.output.is_empty() && spec.generated_maps.is_none() {
+            return Err(PlanError::Missing("--output").into());
+        }
+        let (known_key, queue) = (key.clone(), settings.queue.clone());
+        match self
+            .core
+            .ask(move |scheduler| (scheduler.job_with_key(&known_key), scheduler.check_admission(&queue)))
+            .await?
+        {
+            (Some(job), _) => return Ok(Ok(Accepted { job: job.to_string(), ..Accepted::default() })),
+            (None, Err(refusal)) => return Ok(Err(refusal)),
+            (None, Ok(())) => self.check_program(&spec)?,
+        }
+        let Planned { mut job, priority, output, skipped, warnings } = self.plan(spec, settings).await?;
+        if let Some(output) = output {
+            let storage = mrs_storage::for_path(&output).map_err(PlanError::from)?;
+            let prepared = block_in_place(|| storage.prepare_output(&output, &key, self.planner.lifetime));
+            let (place, claim) = prepared.map_err(PlanError::from)?;
+            self.claims.insert(place.staging.clone(), claim);
+            job.brief.get_or_insert_default().attempts_folder =
+                path_to_bytes(storage.attempts_folder(&place));
+            job.output = Some(place);
+        }
+        (job.owner, job.key) = (owner, key);
+        let place = job.output.clone();
+        let admitted = self.core.ask(move |scheduler| scheduler.on_submit(job, priority)).await?;
+        if let (Err(_), Some(place)) = (&admitted, place) {
+            block_in_place(|| self.release_output(&place));
+        }
+        Ok(admitted.map(|job| Accepted {
+            job: job.to_string(),
+            skipped: skipped.iter().take(SKIPPED_SHOWN).map(path_to_bytes).collect(),
+            skipped_count: skipped.len() as u64,
+            warnings,
+        }))
+    }
+
+    fn check_program(&self, spec: &JobSpec) -> Result<(), Status> {
+        match spec.program.as_ref().and_then(|program| program.source.as_ref()) {
+            None => Err(PlanError::Missing("the job's program").into()),
+            Some(Source::Executable(hash)) if self.files.find(hash).is_none() => Err(
+                Status::failed_precondition("the job's executable has not been uploaded; submit it again"),
+            ),
+            Some(_) => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! The service that trackers call.
+
+use std::collections::HashMap;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use mrs_proto::tracker_message::Message;
+use mrs_proto::transport::bearer_token;
+use mrs_proto::{
+    Empty, FileHash, JobBrief, JobId, Launch, Order, Role, TaskLog, TrackerMessage, Welcome,
+    inter_tracker_server, order,
+};
+use tokio::sync::mpsc;
+use tokio::task::block_in_place;
+use tokio_stream::wrappers::ReceiverStream;
+use tokio_stream::{Stream, StreamExt};
+use tonic::{Request, Response, Status, Streaming};
+
+use super::Shared;
+use super::callers::caller;
+use super::client_api::{Chunks, Reply, state_disk_failed, stream_file};
+use crate::scheduler::{Command, SessionId};
+
+const HELLO_TIMEOUT: Duration = Duration::from_secs(30);
+/// Room is taken only as it is used.
+const MAX_UNSENT_ORDERS: usize = 1 << 18;
+
+pub(super) struct TrackerApi(pub Arc<Shared>);
+
+#[tonic::async_trait]
+impl inter_tracker_server::InterTracker for TrackerApi {
+    type SessionStream = Pin<Box<dyn Stream<Item = Result<Order, Status>> + Send>>;
+    type DownloadStream = Chunks;
+
+    async fn session(&self, request: Request<Streaming<TrackerMessage>>) -> Reply<Self::SessionStream> {
+        caller(&request, Role::Tracker)?;
+        let session = SessionId(self.0.next_session.fetch_add(1, Relaxed));
+        let token = bearer_token(request.metadata()).unwrap_or_default().to_owned();
+        let mut messages = request.into_inner();
+        let Ok(Ok(Some(TrackerMessage { message: Some(Message::Hello(hello)) }))) =
+            tokio::time::timeout(HELLO_TIMEOUT, messages.message()).await
+        else {
+            return Err(Status::aborted("a session starts with a Hello"));
+        };
+        let identity = hello.identity.clone().unwrap_or_default();
+        let rack = self.0.planner.topology.rack_of_tracker(&identity).to_owned();
+        let (sender, commands) = mpsc::channel(MAX_UNSENT_ORDERS);
+        let shared = self.0.clone();
+        tokio::spawn(async move {
+            shared.sessions.insert(session, sender);
+            shared.core.tell(move |scheduler| scheduler.on_hello(session, hello, rack)).await;
+            shared.relay(session, messages, &token, &identity.host).await;
+            shared.core.tell(move |scheduler| scheduler.on_disconnect(session)).await;
+        });
+        let mut briefed = HashMap::new();
+        Ok(Response::new(Box::pin(
+            ReceiverStream::new(commands).map(move |command| Ok(to_order(command, &mut briefed))),
+        )))
+    }
+
+    async fn download(&self, request: Request<FileHash>) -> Reply<Chunks> {
+        caller(&request, Role::Tracker)?;
+        let path = self
+            .0
+            .files
+            .find(&request.get_ref().hash)
+            .ok_or_else(|| Status::not_found("the JobTracker has no such upload"))?;
+        stream_file(&path).await.map(Response::new).map_err(state_disk_failed)
+    }
+}
+
+impl Shared {
+    /// Passes a tracker's messages on, until its stream ends or its token is revoked.
+    async fn relay(
+        &self,
+        session: SessionId,
+        mut messages: Streaming<TrackerMessage>,
+        token: &str,
+        host: &str,
+    ) {
+        while let Ok(Some(TrackerMessage { message })) = messages.message().await
+            && self.access.user(token).is_some()
+        {
+            match message {
+                Some(Message::Heartbeat(beat)) => {
+                    self.core.tell(move |scheduler| scheduler.on_heartbeat(session, beat)).await
+                }
+                Some(Message::Goodbye(_)) => {
+                    self.core.tell(move |scheduler| scheduler.on_goodbye(session)).await
+                }
+                Some(Message::Log(log)) => self.keep_log(log, host).await,
+                Some(Message::Hello(_)) | None => {}
+            }
+        }
+    }
+
+    async fn keep_log(&self, log: TaskLog, host: &str) {
+        let Ok(attempt) = log.attempt.parse::<mrs_proto::AttemptId>() else { return };
+        // Nothing would ever delete the log of a job that has left the history.
+        if self.core.ask(move |scheduler| scheduler.knows(attempt.job())).await.unwrap_or(false)
+            && let Err(error) = block_in_place(|| self.logs.append(attempt, host, &log.text))
+        {
+            tracing::warn!(%attempt, "cannot keep a task's log: {error}");
+        }
+    }
+}
+
+/// `briefed` is what this stream has been told of each job.
+fn to_order(command: Command, briefed: &mut HashMap<JobId, Arc<JobBrief>>) -> Order {
+    let order = match command {
+        Command::Welcome { heartbeat_millis } => order::Order::Welcome(Welcome { heartbeat_millis }),
+        Command::Launch { attempt, parts, brief } => {
+            let is_known =
+                briefed.insert(attempt.job(), brief.clone()).is_some_and(|known| Arc::ptr_eq(&known, &brief));
+            let brief = (!is_known).then(|| Box::new(JobBrief::clone(&brief)));
+            order::Order::Launch(Launch { attempt: attempt.to_string(), parts, brief })
+        }
+        Command::Discard(attempt) => order::Order::Discard(attempt.to_string()),
+        Command::EndJob(job) => {
+            briefed.remove(&job);
+            order::Order::EndJob(job.to_string())
+        }
+        Command::Retire => order::Order::Retire(Empty {}),
+    };
+    Order { order: Some(order) }
+}

@@ -1,0 +1,250 @@
+//! The journal: what cannot be asked of the trackers again, in SQLite. Values are the messages of
+//! `journal.proto`.
+
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use mrs_proto::{Message, Role, TaskKind};
+use rusqlite::types::{FromSql, ToSql};
+use rusqlite::{Connection, OptionalExtension, Params, Row, params};
+
+use crate::scheduler::{Record, Saved, SavedJob};
+
+/// Entry `n` takes the schema from version `n` to `n + 1`. The version is SQLite's `user_version`.
+const MIGRATIONS: [&str; 1] = ["
+    CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+    CREATE TABLE jobs (number INTEGER PRIMARY KEY, id TEXT NOT NULL, accepted BLOB NOT NULL);
+    CREATE TABLE progress (job INTEGER PRIMARY KEY, progress BLOB NOT NULL);
+    CREATE TABLE winners (
+        job INTEGER, kind INTEGER, task INTEGER, attempt TEXT NOT NULL, output BLOB NOT NULL,
+        PRIMARY KEY (job, kind, task)
+    );
+    CREATE TABLE history (
+        position INTEGER PRIMARY KEY, id TEXT UNIQUE NOT NULL, key TEXT NOT NULL, status BLOB NOT NULL
+    );
+    CREATE TABLE roster (name TEXT PRIMARY KEY, identity BLOB NOT NULL) WITHOUT ROWID;
+    CREATE TABLE drained_hosts (host TEXT PRIMARY KEY) WITHOUT ROWID;
+    CREATE TABLE users (name TEXT PRIMARY KEY, role INTEGER NOT NULL, token_hash TEXT NOT NULL) WITHOUT ROWID;
+"];
+
+/// Why the journal cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum JournalError {
+    #[error("the journal failed: {0}; check the space and health of the state folder's disk")]
+    Database(#[from] rusqlite::Error),
+    #[error("cannot create the journal: {0}")]
+    Create(#[from] std::io::Error),
+    #[error("the journal has schema version {0}, which needs a newer mrs")]
+    TooNew(u32),
+    #[error("the journal is damaged ({0}); restore the state folder from a backup")]
+    Damaged(Box<dyn std::error::Error + Send + Sync>),
+}
+
+type Result<T> = std::result::Result<T, JournalError>;
+
+/// Calls block, and take turns.
+pub struct Journal(Mutex<Connection>);
+
+impl Journal {
+    pub fn open(path: &Path) -> Result<Self> {
+        // It holds the cluster's keys. SQLite gives its other files the same mode.
+        File::options().append(true).create(true).mode(0o600).open(path)?;
+        let connection = Connection::open(path)?;
+        connection.pragma_update(None, "journal_mode", "WAL")?;
+        Self::migrate(connection)
+    }
+
+    pub fn in_memory() -> Result<Self> {
+        Self::migrate(Connection::open_in_memory()?)
+    }
+
+    fn migrate(mut connection: Connection) -> Result<Self> {
+        let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        let missing = MIGRATIONS.get(version as usize..).ok_or(JournalError::TooNew(version))?;
+        let transaction = connection.transaction()?;
+        missing.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
+        transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+        transaction.commit()?;
+        Ok(Self(Mutex::new(connection)))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Connection> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Runs `change` in one transaction. Unsynced, it survives the process's death but not the machine's.
+    fn change(&self, sync: bool, change: impl FnOnce(&Connection) -> Result<()>) -> Result<()> {
+        let mut connection = self.lock();
+        connection.pragma_update(None, "synchronous", if sync { "FULL" } else { "NORMAL" })?;
+        let transaction = connection.transaction()?;
+        change(&transaction)?;
+        Ok(transaction.commit()?)
+    }
+
+    pub fn fact<T: FromSql>(&self, name: &str) -> Result<Option<T>> {
+        let value = self.lock().query_row("SELECT value FROM facts WHERE name = ?", [name], |row| row.get(0));
+        Ok(value.optional()?.flatten())
+    }
+
+    pub fn set_fact(&self, name: &str, value: impl ToSql) -> Result<()> {
+        self.change(true, |connection| set_fact(connection, name, value))
+    }
+
+    /// Begins a new epoch, and returns what the last one left.
+    pub fn start(&self) -> Result<Saved> {
+        let epoch = self.fact::<u32>("epoch")?.map_or(0, |last| last + 1);
+        self.set_fact("epoch", epoch)?;
+        let (last_job, gate) = (self.fact("last_job")?.unwrap_or(0), self.fact::<Vec<u8>>("gate")?);
+        let connection = self.lock();
+        let job = |row: &Row<'_>| {
+            let winner = |row: &Row<'_>| Ok((parse(row, 0)?, decode(row, 1)?));
+            let winners = rows(
+                &connection,
+                "SELECT attempt, output FROM winners WHERE job = ?",
+                [row.get::<_, u32>(3)?],
+                winner,
+            )?;
+            Ok(SavedJob {
+                id: parse(row, 0)?,
+                accepted: Arc::new(decode(row, 1)?),
+                progress: decode(row, 2)?,
+                winners,
+            })
+        };
+        let finished = |row: &Row<'_>| Ok((parse(row, 0)?, row.get(1)?, decode(row, 2)?));
+        Ok(Saved {
+            epoch,
+            last_job,
+            gate: gate.map(|bytes| Message::decode(&bytes[..])).transpose().map_err(damaged)?,
+            roster: rows(&connection, "SELECT identity FROM roster", [], |row| decode(row, 0))?,
+            drained_hosts: rows(&connection, "SELECT host FROM drained_hosts", [], |row| Ok(row.get(0)?))?,
+            jobs: rows(
+                &connection,
+                "SELECT id, accepted, progress, number FROM jobs JOIN progress ON job = number",
+                [],
+                job,
+            )?,
+            history: rows(
+                &connection,
+                "SELECT id, key, status FROM history ORDER BY position",
+                [],
+                finished,
+            )?,
+        })
+    }
+
+    /// Writes all of the records or none.
+    pub fn write(&self, records: &[&Record]) -> Result<()> {
+        let sync = records.iter().any(|record| record.needs_sync());
+        self.change(sync, |connection| records.iter().try_for_each(|record| apply(connection, record)))
+    }
+
+    /// Each user's name, role and token hash.
+    pub fn users(&self) -> Result<Vec<(String, Role, String)>> {
+        let user = |row: &Row<'_>| {
+            Ok((row.get(0)?, row.get::<_, i32>(1)?.try_into().map_err(damaged)?, row.get(2)?))
+        };
+        rows(&self.lock(), "SELECT name, role, token_hash FROM users", [], user)
+    }
+
+    pub fn add_user(&self, name: &str, role: Role, token_hash: &str) -> Result<()> {
+        self.change(true, |connection| {
+            run(connection, "INSERT INTO users VALUES (?, ?, ?)", params![name, role as i32, token_hash])
+        })
+    }
+
+    pub fn remove_user(&self, name: &str) -> Result<()> {
+        self.change(true, |connection| run(connection, "DELETE FROM users WHERE name = ?", [name]))
+    }
+}
+
+fn apply(connection: &Connection, record: &Record) -> Result<()> {
+    let run = |statement, values: &[&dyn ToSql]| run(connection, statement, values);
+    match record {
+        Record::JobAccepted(id, job) => {
+            set_fact(connection, "last_job", id.number)?;
+            run("INSERT INTO jobs VALUES (?, ?, ?)", params![id.number, id.to_string(), job.encode_to_vec()])
+        }
+        Record::JobProgress(id, progress) => {
+            run("REPLACE INTO progress VALUES (?, ?)", params![id.number, progress.encode_to_vec()])
+        }
+        Record::TaskWon(attempt, output) => {
+            let task = attempt.task;
+            let values = params![
+                task.job.number,
+                task.kind as u8,
+                task.index,
+                attempt.to_string(),
+                output.encode_to_vec()
+            ];
+            run("REPLACE INTO winners VALUES (?, ?, ?, ?, ?)", values)
+        }
+        Record::ReducesUndone(id) => {
+            run("DELETE FROM winners WHERE job = ? AND kind = ?", params![id.number, TaskKind::Reduce as u8])
+        }
+        Record::JobFinished(id, key, status) => {
+            run("DELETE FROM jobs WHERE number = ?", params![id.number])?;
+            run("DELETE FROM progress WHERE job = ?", params![id.number])?;
+            run("DELETE FROM winners WHERE job = ?", params![id.number])?;
+            run(
+                "INSERT INTO history (id, key, status) VALUES (?, ?, ?)",
+                params![id.to_string(), key, status.encode_to_vec()],
+            )
+        }
+        Record::JobForgotten(id) => run("DELETE FROM history WHERE id = ?", params![id.to_string()]),
+        Record::Gate(closure) => set_fact(connection, "gate", closure.as_ref().map(Message::encode_to_vec)),
+        Record::TrackerJoined(tracker) => {
+            run("REPLACE INTO roster VALUES (?, ?)", params![tracker.name, tracker.encode_to_vec()])
+        }
+        Record::TrackerLeft(name) => run("DELETE FROM roster WHERE name = ?", params![name]),
+        Record::HostDrained(host, true) => run("REPLACE INTO drained_hosts VALUES (?)", params![host]),
+        Record::HostDrained(host, false) => run("DELETE FROM drained_hosts WHERE host = ?", params![host]),
+    }
+}
+
+fn set_fact(connection: &Connection, name: &str, value: impl ToSql) -> Result<()> {
+    run(connection, "REPLACE INTO facts VALUES (?, ?)", params![name, value])
+}
+
+fn run(connection: &Connection, statement: &str, values: impl Params) -> Result<()> {
+    connection.prepare_cached(statement)?.execute(values)?;
+    Ok(())
+}
+
+fn rows<T>(
+    connection: &Connection,
+    query: &str,
+    values: impl Params,
+    read: impl FnMut(&Row<'_>) -> Result<T>,
+) -> Result<Vec<T>> {
+    connection.prepare_cached(query)?.query_and_then(values, read)?.collect()
+}
+
+fn decode<M: Message + Default>(row: &Row<'_>, column: usize) -> Result<M> {
+    M::decode(row.get_ref(column)?.as_blob().map_err(damaged)?).map_err(damaged)
+}
+
+fn parse<Id: std::str::FromStr<Err = mrs_proto::BadId>>(row: &Row<'_>, column: usize) -> Result<Id> {
+    row.get_ref(column)?.as_str().map_err(damaged)?.parse().map_err(damaged)
+}
+
+pub(super) fn damaged(cause: impl std::error::Error + Send + Sync + 'static) -> JournalError {
+    JournalError::Damaged(cause.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_journal_from_a_newer_mrs_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("journal.db");
+        assert_eq!(Journal::open(&path).unwrap().start().unwrap().epoch, 0);
+        assert_eq!(Journal::open(&path).unwrap().start().unwrap().epoch, 1);
+        Connection::open(&path).unwrap().pragma_update(None, "user_version", 99).unwrap();
+        assert!(matches!(Journal::open(&path), Err(JournalError::TooNew(99))));
+    }
+}

@@ -1,0 +1,43 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// Why a path cannot be read, written or published.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{} is not a path that this mrs can use; give a plain or file:// path that every tracker sees", .0.display())]
+    Unsupported(PathBuf),
+    #[error("the input {} does not exist", .0.display())]
+    MissingInput(PathBuf),
+    #[error("the input pattern {} matches no file (names that start with _ or . are skipped)", .0.display())]
+    NoMatch(PathBuf),
+    #[error("the input {} does not exist, and is not a valid pattern: {cause}", path.display())]
+    BadPattern { path: PathBuf, cause: globset::ErrorKind },
+    #[error("the input {} is not a regular file or a folder; save its data to a file first", .0.display())]
+    NotAFile(PathBuf),
+    #[error("the link {} leads back to a folder that holds it; remove it, or name the files with a pattern", .0.display())]
+    LinkLoop(PathBuf),
+    #[error("the input has more than the limit of {0} files; split the job")]
+    TooManyFiles(usize),
+    #[error("{} leads into {}, a state or work folder of mrs; keep jobs' data elsewhere", path.display(), folder.display())]
+    Private { path: PathBuf, folder: PathBuf },
+    #[error("the folder {} is in use by another mrs process; stop that one, or choose another folder", .0.display())]
+    FolderInUse(PathBuf),
+    #[error("the output {} already exists; remove it or choose another path", .0.display())]
+    OutputExists(PathBuf),
+    #[error("another job is writing to {}; wait for it or choose another path", .0.display())]
+    OutputClaimed(PathBuf),
+    #[error(
+        "{attempt} reported {name:?} with {expected} bytes, but the JobTracker finds {found}; \
+         the output must be on a file system that it shares with every tracker"
+    )]
+    WrongOutput { attempt: String, name: String, expected: u64, found: String },
+    #[error("cannot {action} {}: {cause}", path.display())]
+    Io { action: &'static str, path: PathBuf, cause: io::Error },
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// For `map_err`: says what could not be done, and to which path.
+pub(crate) fn cannot<E: Into<io::Error>>(action: &'static str, path: &Path) -> impl FnOnce(E) -> Error {
+    move |cause| Error::Io { action, path: path.into(), cause: cause.into() }
+}

@@ -1,0 +1,99 @@
+//! The command that runs a job's program, downloaded and cached if it is the user's own.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use dashmap::DashMap;
+use mrs_proto::inter_tracker_client::InterTrackerClient;
+use mrs_proto::program::Source;
+use mrs_proto::transport::{Authorized, ClusterFile, TransportError, describe};
+use mrs_proto::{FileHash, Program};
+use mrs_storage::FileStore;
+use tokio::process::Command;
+use tokio::sync::Mutex;
+use tokio::task::block_in_place;
+use tonic::{Code, Status};
+
+/// Outlasts a restart of the JobTracker.
+const DOWNLOAD_TRIES: u32 = 120;
+const DOWNLOAD_PAUSE: Duration = Duration::from_millis(250);
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ProgramError {
+    #[error("cannot download the job's executable: {}", describe(.0))]
+    Download(#[from] Status),
+    #[error("cannot keep the job's executable in the work folder: {0}")]
+    Disk(#[from] io::Error),
+    #[error("the job's executable does not match its hash; submit it again")]
+    Damaged,
+    #[error("the job names no program that this tracker knows how to run; upgrade the tracker")]
+    Unknown,
+}
+
+pub(crate) struct Programs {
+    cache: FileStore,
+    /// Whether the cache could be read again after a power cut.
+    durable: bool,
+    /// On a connection of its own, so that a download never delays a heartbeat.
+    jobtracker: InterTrackerClient<Authorized>,
+    /// By hash, so that tasks which start together download once.
+    downloads: DashMap<String, Arc<Mutex<()>>>,
+}
+
+impl Programs {
+    pub fn new(cache: PathBuf, durable: bool, cluster: &ClusterFile) -> Result<Self, TransportError> {
+        Ok(Self {
+            cache: FileStore::new(cache),
+            durable,
+            jobtracker: InterTrackerClient::new(cluster.connect()?),
+            downloads: DashMap::new(),
+        })
+    }
+
+    pub async fn command(&self, program: Option<&Program>) -> Result<Command, ProgramError> {
+        match program.and_then(|program| program.source.as_ref()).ok_or(ProgramError::Unknown)? {
+            Source::BuiltIn(name) => Ok(mrs_proto::child::built_in(name)?),
+            Source::Executable(hash) => Ok(Command::new(self.executable(hash).await?)),
+        }
+    }
+
+    async fn executable(&self, hash: &str) -> Result<PathBuf, ProgramError> {
+        let download = self.downloads.entry(hash.to_owned()).or_default().clone();
+        let _turn = download.lock().await;
+        for tries_left in (0..DOWNLOAD_TRIES).rev() {
+            if let Some(path) = self.cache.find(hash) {
+                return Ok(path);
+            }
+            match self.download(hash).await {
+                Err(ProgramError::Download(status)) if status.code() != Code::NotFound && tries_left > 0 => {
+                    tokio::time::sleep(DOWNLOAD_PAUSE).await;
+                }
+                outcome => outcome?,
+            }
+        }
+        self.cache.find(hash).ok_or(ProgramError::Damaged)
+    }
+
+    async fn download(&self, hash: &str) -> Result<(), ProgramError> {
+        let mut chunks = self.jobtracker.clone().download(FileHash { hash: hash.into() }).await?.into_inner();
+        let mut file = self.cache.receive()?;
+        while let Some(chunk) = chunks.message().await? {
+            block_in_place(|| file.append(&chunk.data))?;
+        }
+        if block_in_place(|| file.finish(self.durable))? == hash {
+            Ok(())
+        } else {
+            Err(ProgramError::Damaged)
+        }
+    }
+
+    /// Blocks. A file that is deleted too soon is downloaded again.
+    pub fn sweep(&self) {
+        self.downloads.retain(|_, download| Arc::strong_count(download) > 1);
+        if let Err(error) = self.cache.sweep(|_| false) {
+            tracing::warn!("cannot delete old executables: {error}");
+        }
+    }
+}

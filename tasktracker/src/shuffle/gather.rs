@@ -1,0 +1,150 @@
+//! A reduce's input: this tracker's own files in place, and one stream from each other holder.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use dashmap::DashMap;
+use mrs_proto::frame::MAX_MESSAGE_BYTES;
+use mrs_proto::map_outputs_client::MapOutputsClient;
+use mrs_proto::transport::{self, Authorized, TASKTRACKER_NAME, TransportError, describe};
+use mrs_proto::{AttemptId, FetchRequest, InputLost, JobBrief, MapShare, path_to_bytes};
+use tokio::task::{JoinSet, block_in_place};
+use tokio::time::{sleep, timeout};
+use tonic::transport::Channel;
+use tonic::{Code, Status};
+
+use crate::attempt::Machine;
+
+const PARALLEL_FETCHES: usize = 8;
+const TRIES: u32 = 3;
+const PAUSE: Duration = Duration::from_millis(500);
+/// How long a peer may send nothing. Pings notice a dead one sooner; this is for one with a stuck disk.
+const STALL: Duration = Duration::from_secs(30);
+const MAX_OPEN_CHANNELS: usize = 256;
+
+pub(crate) enum GatherError {
+    Lost(InputLost),
+    Disk(io::Error),
+}
+
+/// Connections to other trackers, by address.
+pub(crate) struct Peers {
+    authority: String,
+    channels: DashMap<String, Channel>,
+}
+
+impl Peers {
+    pub fn new(authority: String) -> Self {
+        Self { authority, channels: DashMap::new() }
+    }
+
+    fn client(&self, address: &str, secret: &str) -> Result<MapOutputsClient<Authorized>, TransportError> {
+        if self.channels.len() >= MAX_OPEN_CHANNELS {
+            self.channels.clear();
+        }
+        let connect = || transport::channel(address, TASKTRACKER_NAME, &self.authority);
+        let channel = self.channels.entry(address.to_owned()).or_try_insert_with(connect)?.clone();
+        Ok(MapOutputsClient::new(transport::authorize(channel, secret)?)
+            .max_decoding_message_size(MAX_MESSAGE_BYTES))
+    }
+}
+
+/// One share of every map, in map order.
+pub(crate) async fn gather(
+    machine: &Machine,
+    brief: &JobBrief,
+    reduce: AttemptId,
+    scratch: &Path,
+) -> Result<Vec<MapShare>, GatherError> {
+    let mut shares = machine.outputs.shares(reduce.job(), reduce.task.index);
+    let mut unreachable = BTreeMap::new();
+    let mut peers: Vec<_> =
+        brief.map_holders.iter().filter(|(name, _)| **name != machine.identity.name).collect();
+    // Reduces start together, and must not all ask the same peer first.
+    fastrand::shuffle(&mut peers);
+    let mut fetches = JoinSet::new();
+    // Once a peer has failed the attempt is over, but those under way may show whose fault it is.
+    while !fetches.is_empty() || !peers.is_empty() && unreachable.is_empty() {
+        while fetches.len() < PARALLEL_FETCHES
+            && unreachable.is_empty()
+            && let Some((name, address)) = peers.pop()
+        {
+            let request = FetchRequest { job: brief.job.clone(), partition: reduce.task.index };
+            let (client, path) = (
+                machine.peers.client(address, &brief.shuffle_secret),
+                scratch.join(format!("fetched-{}", peers.len())),
+            );
+            let name = name.clone();
+            fetches.spawn(async move { (name, fetch_with_retries(client, request, path).await) });
+        }
+        match fetches.join_next().await.transpose().map_err(|panic| GatherError::Disk(panic.into()))? {
+            Some((_, Ok(fetched))) => shares.extend(fetched),
+            Some((_, Err(FetchError::Disk(cause)))) => return Err(GatherError::Disk(cause)),
+            Some((name, Err(error))) => drop(unreachable.insert(name, error.to_string())),
+            None => {}
+        }
+    }
+    if !unreachable.is_empty() {
+        return Err(GatherError::Lost(InputLost { unreachable, ..InputLost::default() }));
+    }
+    // A loser that has yet to be discarded may stand in for its map's winner. If it differs, so does the
+    // reduce's fingerprint, and the JobTracker runs the reduce again.
+    shares.sort_by_key(|share| share.map);
+    shares.dedup_by_key(|share| share.map);
+    let maps = 0..brief.setup.as_ref().map_or(0, |setup| setup.maps);
+    let missing_maps: Vec<_> =
+        maps.filter(|map| shares.binary_search_by_key(map, |share| share.map).is_err()).collect();
+    if missing_maps.is_empty() {
+        Ok(shares)
+    } else {
+        Err(GatherError::Lost(InputLost { missing_maps, ..InputLost::default() }))
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+enum FetchError {
+    #[error(transparent)]
+    Address(#[from] TransportError),
+    #[error("{}", describe(.0))]
+    Call(#[from] Status),
+    #[error("it sent nothing for {STALL:?}")]
+    Stalled(#[from] tokio::time::error::Elapsed),
+    #[error(transparent)]
+    Disk(#[from] io::Error),
+}
+
+async fn fetch_with_retries(
+    client: Result<MapOutputsClient<Authorized>, TransportError>,
+    request: FetchRequest,
+    path: PathBuf,
+) -> Result<Vec<MapShare>, FetchError> {
+    let mut client = client?;
+    let mut tries_left = TRIES;
+    loop {
+        tries_left -= 1;
+        match fetch(&mut client, request.clone(), &path).await {
+            // The peer has restarted, and holds nothing of the job.
+            Err(FetchError::Call(status)) if status.code() == Code::Unauthenticated => return Ok(Vec::new()),
+            Err(FetchError::Call(_)) if tries_left > 0 => sleep(PAUSE).await,
+            outcome => return outcome,
+        }
+    }
+}
+
+async fn fetch(
+    client: &mut MapOutputsClient<Authorized>,
+    request: FetchRequest,
+    path: &Path,
+) -> Result<Vec<MapShare>, FetchError> {
+    let mut chunks = timeout(STALL, client.fetch(request)).await??.into_inner();
+    let mut file = File::create(path)?;
+    let mut shares = Vec::new();
+    while let Some(chunk) = timeout(STALL, chunks.message()).await?? {
+        block_in_place(|| file.write_all(&chunk.data))?;
+        shares.extend(chunk.shares.into_iter().map(|share| MapShare { path: path_to_bytes(path), ..share }));
+    }
+    Ok(shares)
+}

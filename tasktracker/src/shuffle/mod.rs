@@ -1,0 +1,10 @@
+//! Map outputs: those this tracker holds and serves, and those a reduce gathers from its peers.
+//! Their blocks are opaque here. The worker that reads them checks them.
+
+mod gather;
+mod outputs;
+mod service;
+
+pub(crate) use gather::{GatherError, Peers, gather};
+pub(crate) use outputs::MapOutputs;
+pub(crate) use service::serve;
