@@ -11,3 +11,4 @@ mod state;
 
 pub use config::Config;
 pub use server::{Error, JobTracker, Options};
+pub use state::{Journal, JournalError};

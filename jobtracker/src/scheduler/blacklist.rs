@@ -10,16 +10,17 @@ use mrs_proto::{JobId, TaskKind};
 
 use super::clock::{Timer, millis};
 use super::trackers::TrackerId;
-use super::{Command, Scheduler};
+use super::{Command, Millis, Scheduler};
 
-/// Failures of one job on one tracker.
+/// Failures in a row of one job on one tracker, or losses of its map output there.
 const FAILURES_TO_BAR: u32 = 3;
 /// Jobs that barred a tracker and succeeded, within the blacklist time.
 const STRIKES_TO_BLACKLIST: usize = 3;
 
 impl Scheduler {
-    pub(super) fn count_against(&mut self, id: JobId, tracker: TrackerId, cause: &str) {
-        let Some(job) = self.jobs.get_mut(&id).filter(|job| job.is_running()) else { return };
+    /// A success there starts the count again, so tasks that fail now and then on any machine bar none.
+    pub(super) fn count_failure(&mut self, id: JobId, tracker: TrackerId, cause: &str) {
+        let Some(job) = self.jobs.get_mut(&id) else { return };
         let involvement = job.involve(tracker);
         involvement.failures += 1;
         if involvement.failures >= FAILURES_TO_BAR && self.bar(id, tracker) {
@@ -28,6 +29,19 @@ impl Scheduler {
             let note =
                 format!("stopped using {host} after {FAILURES_TO_BAR} failures there, the last: {cause}");
             self.jobs.entry(id).and_modify(|job| job.note(note));
+        }
+    }
+
+    /// A reduce found map output on this tracker damaged or gone.
+    pub(super) fn count_loss(&mut self, id: JobId, holder: TrackerId) {
+        let Some(job) = self.jobs.get_mut(&id) else { return };
+        let host = &self.trackers[holder].identity.host;
+        job.note(format!("map output on {host} was damaged or gone, and its maps ran again"));
+        let involvement = job.involve(holder);
+        involvement.losses += 1;
+        // Finding the rest of a bad disk's damage one map at a time would use up the reduces' launches.
+        if involvement.losses >= FAILURES_TO_BAR && self.bar(id, holder) {
+            self.give_up_outputs(id, holder);
         }
     }
 
@@ -41,46 +55,66 @@ impl Scheduler {
             return false;
         }
         let involvement = job.involve(tracker);
-        (involvement.failures, involvement.barred_until) =
-            (0, Some(now + millis(self.config.blacklist_time)));
+        (involvement.failures, involvement.losses) = (0, 0);
+        involvement.barred_until = Some(now + millis(self.config.blacklist_time));
         true
     }
 
-    /// A reduce on `reader` could not reach these trackers. If that is most of them, the fault is its
-    /// own; otherwise their maps run again elsewhere. Each report narrows the job's trackers, until
-    /// those left can all reach each other.
+    /// A reduce that `started` on `reader` could not reach these trackers. The fault is the reader's if they
+    /// are most of its peers, or if it keeps naming trackers that nobody else has. Otherwise their maps run
+    /// again elsewhere. Each report narrows the job's trackers, until those left can all reach each other.
     pub(super) fn work_around_unreachable(
         &mut self,
         id: JobId,
-        reader: TrackerId,
+        (reader, started): (TrackerId, Option<Millis>),
         unreachable: BTreeMap<String, String>,
     ) {
         let Some(job) = self.jobs.get_mut(&id) else { return };
-        let mut holders = Vec::new();
+        let (mut down, mut holders, mut confirmed) = (Vec::new(), Vec::new(), 0);
         for (name, error) in unreachable {
             let Some(holder) = self.trackers.named(&name).filter(|&holder| job.has_outputs_on(holder)) else {
                 continue;
             };
+            // It has been away and come back since, perhaps at another address.
+            if started < Some(self.trackers[holder].greeted) {
+                continue;
+            }
             let (from, to) = (&self.trackers[reader].identity, &self.trackers[holder].identity);
             let note = format!("{} cannot reach {} at {}: {error}", from.host, to.host, to.shuffle_address);
             tracing::warn!(job = %id, ?note, "the shuffle is blocked");
             job.last_trouble.clone_from(&note);
             job.note(note);
+            if self.trackers[holder].session().is_none() {
+                down.push(holder);
+                continue;
+            }
+            let witness = job.involve(holder).unreachable_from.replace(reader);
+            confirmed += usize::from(witness.is_some_and(|witness| witness != reader));
             holders.push(holder);
         }
         let peers = job.trackers.keys().filter(|&&peer| peer != reader && job.has_outputs_on(peer)).count();
-        if holders.len() > 1 && 2 * holders.len() > peers && self.bar(id, reader) {
+        let complaints = &mut job.involve(reader).complaints;
+        *complaints += holders.len() as u32;
+        // A reduce gives up after its first few peers, so on a large cluster it never names most of them.
+        let stands_alone = *complaints > 1 && 2 * confirmed < holders.len();
+        // Being down is no mark against a machine, and gets it no tasks anyway.
+        down.into_iter().for_each(|holder| self.give_up_outputs(id, holder));
+        if (stands_alone || holders.len() > 1 && 2 * holders.len() > peers) && self.bar(id, reader) {
             return;
         }
         for holder in holders {
             self.bar(id, holder);
-            let Some(job) = self.jobs.get_mut(&id) else { return };
-            let outputs = job.outputs_on(holder);
-            for output in &outputs {
-                job.undo(TaskKind::Map, output.task.index);
-            }
-            outputs.into_iter().for_each(|output| self.send(holder, Command::Discard(output)));
+            self.give_up_outputs(id, holder);
         }
+    }
+
+    fn give_up_outputs(&mut self, id: JobId, holder: TrackerId) {
+        let Some(job) = self.jobs.get_mut(&id) else { return };
+        let outputs = job.outputs_on(holder);
+        for output in &outputs {
+            job.undo(TaskKind::Map, output.task.index);
+        }
+        outputs.into_iter().for_each(|output| self.send(holder, Command::Discard(output)));
     }
 
     /// A job that had to bar this tracker has succeeded.
@@ -107,6 +141,17 @@ impl Scheduler {
         let until = self.trackers.get(id).and_then(|tracker| tracker.blacklisted_until);
         if until.is_some_and(|until| until <= self.clock.awake) {
             self.trackers.update(id, |tracker| tracker.blacklisted_until = None);
+        }
+    }
+
+    /// The blacklist gives way when the trackers that were preferred to those on it have gone.
+    pub(super) fn pardon_if_short_of_trackers(&mut self) {
+        let index = self.trackers.index();
+        if index.blacklisted > 0 && index.usable.is_empty() {
+            let listed = self.trackers.iter().filter(|(_, tracker)| tracker.blacklisted_until.is_some());
+            for id in listed.map(|(id, _)| id).collect::<Vec<_>>() {
+                self.trackers.update(id, |tracker| tracker.blacklisted_until = None);
+            }
         }
     }
 

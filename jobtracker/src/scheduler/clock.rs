@@ -19,7 +19,8 @@ pub(super) enum Timer {
     Silence(TrackerId),
     Pardon(TrackerId),
     Speculate(JobId),
-    Schedule,
+    /// A job that waits for a slot near its data may now go further.
+    Widen(JobId),
 }
 
 pub(super) struct Clock {

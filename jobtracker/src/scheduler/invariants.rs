@@ -1,6 +1,9 @@
 //! One check of every index against the facts that it is derived from.
 
+use std::collections::BTreeSet;
+
 use super::Scheduler;
+use super::queues::Demand;
 use super::trackers::Link;
 
 impl Scheduler {
@@ -19,9 +22,27 @@ impl Scheduler {
         assert!(
             self.trackers.sessions.iter().all(|(&session, &id)| self.trackers[id].session() == Some(session))
         );
+        let waitlisted = self
+            .jobs
+            .values()
+            .flat_map(|job| job.locality.waitlisted().map(|(level, place)| (level, place, job.id)));
+        let waitlisted: BTreeSet<_> = waitlisted.collect();
+        assert_eq!(waitlisted, self.trackers.waitlists.entries().collect());
+        assert!(
+            waitlisted.iter().all(|&(level, place, _)| self
+                .trackers
+                .index()
+                .at(level)
+                .vacant_at(place)
+                .next()
+                .is_none())
+        );
         for (id, job) in &self.jobs {
             job.check_invariants();
-            assert_eq!(self.queues.demand(&job.accepted.queue, *id), job.is_running().then(|| job.demand()));
+            let listed = self.queues.demand(&job.accepted.queue, *id);
+            let is_set_aside =
+                job.is_waiting_for_locality() && listed == Some(Demand { wants_slot: false, ..job.demand() });
+            assert!(is_set_aside || listed == job.is_running().then(|| job.demand()));
             assert!(
                 job.attempts
                     .iter()

@@ -38,27 +38,40 @@ impl Scheduler {
     }
 
     pub(super) fn fill_slots(&mut self) {
+        self.call_waitlisted_jobs();
         self.queues.let_jobs_in();
         let mut passed = Vec::new();
         while self.trackers.index().has_vacancy()
             && let Some(id) = self.queues.next_job()
         {
             let Some(job) = self.jobs.get_mut(&id) else { break };
-            match job.choose(&self.trackers, self.clock.awake, millis(self.config.locality_wait)) {
+            let choice = job.choose(&self.trackers, self.clock.awake, millis(self.config.locality_wait));
+            job.locality.join_waitlists(id, &mut self.trackers.waitlists);
+            match choice {
                 Ok(choice) => self.launch(id, choice),
-                Err(retry_at) => {
-                    retry_at.into_iter().for_each(|at| self.clock.set(at, Timer::Schedule));
-                    self.queues.set_demand(
-                        &job.accepted.queue,
-                        id,
-                        Demand { wants_slot: false, ..job.demand() },
-                    );
-                    passed.push(id);
+                Err(widens_at) => {
+                    let demand = Demand { wants_slot: false, ..job.demand() };
+                    self.queues.set_demand(&job.accepted.queue, id, demand);
+                    match widens_at {
+                        // It costs nothing until then, unless a waitlist calls it or an event changes it.
+                        Some(at) => self.clock.set(at, Timer::Widen(id)),
+                        None => passed.push(id),
+                    }
                 }
             }
         }
         passed.into_iter().for_each(|id| self.update_demand(id));
         self.settle();
+    }
+
+    fn call_waitlisted_jobs(&mut self) {
+        for (level, place, jobs) in std::mem::take(&mut self.trackers.waitlists.called) {
+            for id in jobs {
+                if self.jobs.get_mut(&id).is_some_and(|job| job.locality.reopen(level, &place)) {
+                    self.update_demand(id);
+                }
+            }
+        }
     }
 
     fn launch(&mut self, id: JobId, Choice { task, tracker }: Choice) {

@@ -36,6 +36,7 @@ impl Scheduler {
             self.journal(Record::TrackerJoined(identity.clone()));
         }
         self.trackers.update(id, |tracker| {
+            tracker.greeted = self.clock.awake;
             (tracker.host, tracker.rack) = (identity.host.to_lowercase(), rack);
             (tracker.identity, tracker.link) = (identity, Link::Connected(session));
         });

@@ -14,6 +14,7 @@ mod job;
 mod launching;
 mod lifecycle;
 mod membership;
+mod places;
 mod queues;
 mod results;
 mod status;
@@ -27,7 +28,7 @@ pub use clock::Millis;
 use clock::{Clock, Timer};
 use history::History;
 use job::Job;
-use mrs_proto::{GateClosure, JobId};
+use mrs_proto::{GateClosure, JobId, TrackerIdentity};
 use queues::Queues;
 use trackers::Trackers;
 
@@ -72,6 +73,7 @@ impl Scheduler {
         };
         saved.roster.into_iter().for_each(|identity| scheduler.await_tracker(identity));
         saved.jobs.into_iter().for_each(|job| scheduler.restore_job(job));
+        scheduler.trim_history();
         scheduler
     }
 
@@ -83,8 +85,7 @@ impl Scheduler {
                 Timer::Silence(tracker) => self.check_silence(tracker),
                 Timer::Pardon(tracker) => self.check_pardon(tracker),
                 Timer::Speculate(job) => self.look_for_stragglers(job),
-                // Scheduling follows every batch, which is all that this timer is for.
-                Timer::Schedule => {}
+                Timer::Widen(job) => self.update_demand(job),
             }
         }
     }
@@ -98,11 +99,19 @@ impl Scheduler {
             self.announce_heartbeat_period();
         }
         self.trim_history();
+        self.changed_jobs.extend(self.jobs.keys());
+    }
+
+    /// The topology has changed. The splits of accepted jobs keep the racks that they were planned with.
+    pub fn on_topology(&mut self, rack_of: impl Fn(&TrackerIdentity) -> String) {
+        self.trackers.set_racks(rack_of);
+        self.changed_jobs.extend(self.jobs.keys());
     }
 
     /// Schedules once for the whole batch of events, and hands over what must be done.
     pub fn take_actions(&mut self) -> Vec<Action> {
         self.settle();
+        self.pardon_if_short_of_trackers();
         self.fill_slots();
         self.retire_idle_leavers();
         std::mem::take(&mut self.actions)

@@ -5,6 +5,7 @@
 //! Ties go to whoever was served longest ago.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU32;
 
 use mrs_proto::{JobId, Priority};
 
@@ -17,6 +18,8 @@ pub(super) struct Demand {
     pub priority: Priority,
     pub running: u32,
     pub wants_slot: bool,
+    /// It may be running more than it knows of.
+    pub recovering: bool,
 }
 
 /// A limit of its queue that keeps a job from a slot.
@@ -47,6 +50,8 @@ struct Queue {
     /// Jobs that are let in and want a slot.
     ready: BTreeSet<Rank>,
     running: u32,
+    /// How many members are recovering.
+    recovering: u32,
     last_served: u64,
 }
 
@@ -70,6 +75,7 @@ impl Queue {
         let rank = self.rank(job, &member);
         if member.let_in { &mut self.ready } else { &mut self.held }.remove(&rank);
         self.running -= member.demand.running;
+        self.recovering -= u32::from(member.demand.recovering);
         Some(member)
     }
 
@@ -81,6 +87,7 @@ impl Queue {
             self.ready.insert(rank);
         }
         self.running += member.demand.running;
+        self.recovering += u32::from(member.demand.recovering);
         self.members.insert(job, member);
     }
 
@@ -91,11 +98,17 @@ impl Queue {
     }
 
     fn let_jobs_in(&mut self) {
-        while self.members.len() - self.held.len() < self.config.max_running_jobs.get() as usize
+        while !self.awaits_recovery()
+            && self.members.len() - self.held.len() < self.config.max_running_jobs.get() as usize
             && let Some(&(.., job)) = self.held.first()
         {
             self.change(job, |member| member.let_in = true);
         }
+    }
+
+    /// After a restart, a queue with limits cannot tell how near them it is until the trackers have reported.
+    fn awaits_recovery(&self) -> bool {
+        self.recovering > 0 && self.config.max_slots.min(self.config.max_running_jobs) < NonZeroU32::MAX
     }
 
     fn is_at_slot_limit(&self) -> bool {
@@ -167,11 +180,17 @@ impl Queues {
     pub fn next_job(&self) -> Option<JobId> {
         let share =
             |queue: &Queue, other: &Queue| u64::from(queue.running) * u64::from(other.config.weight.get());
-        let wanting =
-            self.queues.values().filter(|queue| !queue.ready.is_empty() && !queue.is_at_slot_limit());
+        let wanting = self
+            .queues
+            .values()
+            .filter(|queue| !queue.ready.is_empty() && !queue.is_at_slot_limit() && !queue.awaits_recovery());
         let neediest =
             wanting.min_by(|a, b| (share(a, b), a.last_served).cmp(&(share(b, a), b.last_served)))?;
         neediest.ready.first().map(|&(.., job)| job)
+    }
+
+    pub fn awaits_recovery(&self, queue: &str) -> bool {
+        self.queues.get(queue).is_some_and(Queue::awaits_recovery)
     }
 
     pub fn limit_on(&self, queue: &str, job: JobId) -> Option<QueueLimit> {

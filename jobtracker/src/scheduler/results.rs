@@ -1,5 +1,7 @@
 //! What follows from the end of an attempt.
 
+use std::collections::BTreeSet;
+
 use mrs_proto::attempt_result::Outcome;
 use mrs_proto::counters::MAX_COUNTERS;
 use mrs_proto::{AttemptId, Blame, Failure, InputLost, JobState, TaskKind, TaskOutput};
@@ -71,17 +73,18 @@ impl Scheduler {
             return self.conclude(attempt.job(), JobState::Failed, Some(account + &tries));
         }
         job.last_trouble = account;
-        self.count_against(attempt.job(), tracker, &failure.message);
+        self.count_failure(attempt.job(), tracker, &failure.message);
     }
 
     /// The reduce gives its slot back at no cost, and whatever kept it from its input is dealt with.
     fn handle_lost_input(&mut self, reader: TrackerId, attempt: AttemptId, lost: InputLost) {
         let Some(job) = self.jobs.get_mut(&attempt.job()) else { return };
+        let started = job.attempts[&attempt].started;
         let stale = job.attempts[&attempt].maps_version != job.maps_version;
         job.abandon_attempt(attempt);
         job.last_trouble = format!("{attempt} could not read the maps' output");
         if !lost.unreachable.is_empty() {
-            return self.work_around_unreachable(attempt.job(), reader, lost.unreachable);
+            return self.work_around_unreachable(attempt.job(), (reader, started), lost.unreachable);
         }
         // It was told of other outputs than those that count now, so it says nothing about them.
         if stale {
@@ -91,16 +94,12 @@ impl Scheduler {
         // The first time, the damage may have come on the way: the next attempt fetches again.
         gone.extend(lost.corrupt_maps.into_iter().filter(|&map| job.report_corrupt(map) > 1));
         let outputs: Vec<_> = gone.into_iter().filter_map(|map| job.undo(TaskKind::Map, map)).collect();
+        let mut holders = BTreeSet::new();
         for (output, holder) in outputs {
-            let Some(holder) = holder else { continue };
-            let note = format!(
-                "map output on {} was damaged or gone, and its maps ran again",
-                self.trackers[holder].identity.host
-            );
-            self.jobs.entry(attempt.job()).and_modify(|job| job.note(note));
-            self.send(holder, Command::Discard(output));
-            self.count_against(attempt.job(), holder, "its map output was damaged or gone");
+            holders.extend(holder);
+            holder.into_iter().for_each(|holder| self.send(holder, Command::Discard(output)));
         }
+        holders.into_iter().for_each(|holder| self.count_loss(attempt.job(), holder));
     }
 
     /// Stops counting on an attempt, and tells its tracker so.

@@ -34,7 +34,7 @@ impl Scheduler {
 
     fn why_waiting(&self, job: &Job) -> Option<String> {
         let (index, queue) = (self.trackers.index(), &job.accepted.queue);
-        if job.is_running() && job.recovering {
+        if job.is_running() && (job.recovering || self.queues.awaits_recovery(queue)) {
             return Some(format!(
                 "the JobTracker restarted, and {} of its trackers have yet to report",
                 index.awaited

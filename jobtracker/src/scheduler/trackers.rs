@@ -1,10 +1,11 @@
-//! The trackers, with indexes of those that can take a task, by host and by rack.
+//! The trackers, with indexes of those that can take a task, by place.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use mrs_proto::{AttemptId, JobId, TrackerIdentity};
 
+use super::places::{Level, Places, Vacancy, Waitlists, data_centre, swap};
 use super::{HashMap, Millis, SessionId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,6 +31,8 @@ pub(super) struct Tracker {
     pub host: String,
     pub rack: String,
     pub link: Link,
+    /// When its latest Hello came.
+    pub greeted: Millis,
     pub last_heard: Millis,
     /// When its one silence timer is due.
     pub silence_check: Millis,
@@ -53,50 +56,11 @@ impl Tracker {
             _ => None,
         }
     }
-}
 
-/// Sorts the tracker with the most free slots first.
-type Vacancy = (Reverse<u32>, u64, TrackerId);
-
-/// The usable trackers at each host, or in each rack.
-#[derive(Default, PartialEq, Debug)]
-pub(super) struct Places {
-    usable: HashMap<String, u32>,
-    vacancies: HashMap<String, BTreeSet<Vacancy>>,
-}
-
-impl Places {
-    pub fn has_usable(&self, place: &str) -> bool {
-        self.usable.contains_key(place)
-    }
-
-    /// The places that have a free slot.
-    pub fn vacant(&self) -> impl ExactSizeIterator<Item = &String> {
-        self.vacancies.keys()
-    }
-
-    /// The trackers with a free slot at `place`, freest first.
-    pub fn vacant_at(&self, place: &str) -> impl Iterator<Item = TrackerId> {
-        self.vacancies.get(place).into_iter().flatten().map(|vacancy| vacancy.2)
-    }
-
-    fn update(&mut self, place: &str, before: Offer, after: Offer) {
-        match (before.usable, after.usable) {
-            (false, true) => *self.usable.entry(place.to_owned()).or_default() += 1,
-            (true, false) if self.usable[place] == 1 => drop(self.usable.remove(place)),
-            (true, false) => *self.usable.get_mut(place).expect("it was counted") -= 1,
-            _ => {}
-        }
-        match (self.vacancies.get_mut(place), after.vacancy) {
-            (Some(here), _) => {
-                swap(here, before.vacancy, after.vacancy);
-                if here.is_empty() {
-                    self.vacancies.remove(place);
-                }
-            }
-            (None, Some(vacancy)) => drop(self.vacancies.insert(place.to_owned(), BTreeSet::from([vacancy]))),
-            (None, None) => {}
-        }
+    /// Its host, its rack and, if it is in one, its data centre.
+    pub fn places(&self) -> impl Iterator<Item = (Level, &str)> {
+        let names = [&*self.host, &*self.rack].into_iter().chain(data_centre(&self.rack));
+        Level::NAMED.into_iter().zip(names)
     }
 }
 
@@ -106,6 +70,7 @@ struct Offer {
     usable: bool,
     vacancy: Option<Vacancy>,
     slots: u32,
+    free: u32,
     awaited: bool,
     live: bool,
     blacklisted: bool,
@@ -114,18 +79,22 @@ struct Offer {
 
 #[derive(Default, PartialEq, Debug)]
 pub(super) struct Indexes {
-    pub hosts: Places,
-    pub racks: Places,
+    places: [Places; 3],
     pub usable: BTreeSet<TrackerId>,
     pub leaving: BTreeSet<TrackerId>,
     vacancies: BTreeSet<Vacancy>,
     pub usable_slots: u64,
+    pub free_slots: u64,
     pub awaited: usize,
     pub live: usize,
     pub blacklisted: usize,
 }
 
 impl Indexes {
+    pub fn at(&self, level: Level) -> &Places {
+        &self.places[level as usize]
+    }
+
     /// The trackers with a free slot, freest first.
     pub fn vacant(&self) -> impl Iterator<Item = TrackerId> {
         self.vacancies.iter().map(|vacancy| vacancy.2)
@@ -139,23 +108,19 @@ impl Indexes {
         if before == after {
             return;
         }
-        self.hosts.update(&tracker.host, before, after);
-        self.racks.update(&tracker.rack, before, after);
+        for (level, name) in tracker.places() {
+            let [before, after] = [before, after].map(|offer| (offer.usable, offer.vacancy));
+            self.places[level as usize].update(name, before, after);
+        }
         swap(&mut self.vacancies, before.vacancy, after.vacancy);
         swap(&mut self.usable, before.usable.then_some(id), after.usable.then_some(id));
         swap(&mut self.leaving, before.leaving.then_some(id), after.leaving.then_some(id));
         self.usable_slots = self.usable_slots + u64::from(after.slots) - u64::from(before.slots);
+        self.free_slots = self.free_slots + u64::from(after.free) - u64::from(before.free);
         self.awaited = self.awaited + usize::from(after.awaited) - usize::from(before.awaited);
         self.live = self.live + usize::from(after.live) - usize::from(before.live);
         self.blacklisted =
             self.blacklisted + usize::from(after.blacklisted) - usize::from(before.blacklisted);
-    }
-}
-
-fn swap<T: Ord>(set: &mut BTreeSet<T>, before: Option<T>, after: Option<T>) {
-    if before != after {
-        before.map(|item| set.remove(&item));
-        set.extend(after);
     }
 }
 
@@ -165,6 +130,7 @@ pub(super) struct Trackers {
     pub sessions: HashMap<SessionId, TrackerId>,
     drained_hosts: BTreeSet<String>,
     index: Indexes,
+    pub waitlists: Waitlists,
     next_id: u32,
 }
 
@@ -176,6 +142,7 @@ impl Trackers {
             sessions: HashMap::default(),
             drained_hosts: drained_hosts.into_iter().collect(),
             index: Indexes::default(),
+            waitlists: Waitlists::default(),
             next_id: 0,
         }
     }
@@ -208,6 +175,7 @@ impl Trackers {
             host: identity.host.to_lowercase(),
             rack: String::new(),
             link: Link::Lost,
+            greeted: 0,
             last_heard: 0,
             silence_check: 0,
             running: BTreeSet::new(),
@@ -231,14 +199,25 @@ impl Trackers {
     }
 
     /// The one way to change a tracker, so that the indexes follow. Its host and rack may change only
-    /// while it is not connected.
+    /// while it is not connected, or through [`Self::set_racks`].
     pub fn update<T>(&mut self, id: TrackerId, change: impl FnOnce(&mut Tracker) -> T) -> T {
         let (tracker, listed) =
             self.all.get_mut(&id).expect("trackers are forgotten only when nothing refers to them");
         let outcome = change(tracker);
         let now = offer(id, tracker, &self.drained_hosts);
+        if listed.free == 0 && now.free > 0 {
+            tracker.places().for_each(|(level, name)| self.waitlists.call(level, name));
+        }
         self.index.update(id, tracker, std::mem::replace(listed, now), now);
         outcome
+    }
+
+    pub fn set_racks(&mut self, rack_of: impl Fn(&TrackerIdentity) -> String) {
+        for id in self.all.keys().copied().collect::<Vec<_>>() {
+            let Some((tracker, listed)) = self.all.get_mut(&id) else { continue };
+            self.index.update(id, tracker, std::mem::take(listed), Offer::default());
+            self.update(id, |tracker| tracker.rack = rack_of(&tracker.identity));
+        }
     }
 
     pub fn is_draining(&self, tracker: &Tracker) -> bool {
@@ -287,6 +266,7 @@ fn offer(id: TrackerId, tracker: &Tracker, drained_hosts: &BTreeSet<String>) -> 
         usable,
         vacancy,
         slots,
+        free,
         awaited: tracker.link == Link::Awaited,
         live,
         blacklisted,

@@ -1,153 +1,170 @@
-//! Pending maps by host and by rack, and how far from its data a job will go just now.
+//! How far from its data a job will go just now.
 //!
 //! This is delay scheduling. A job that finds no free slot near its data lets others have the slots, and
-//! widens its reach by one level for each `locality_wait` that passes. A launch nearer to the data
-//! narrows it again.
+//! goes one level further for each `locality_wait` that passes. Levels with no usable tracker are skipped,
+//! so nobody waits for what cannot come. A launch starts the wait again, from the level that it reached.
+//!
+//! By that rule alone, a job whose data sits on a few machines would keep to them for ever while the rest
+//! stand idle. So a job that is [cramped](Backlog::is_cramped) goes on counting its wait, and once it has
+//! gone further, stays there until its last wave of maps.
 
 use std::collections::BTreeSet;
 
-use mrs_proto::Split;
+use mrs_proto::{JobId, Split};
 
-use crate::scheduler::trackers::{Indexes, Places, Tracker, TrackerId};
-use crate::scheduler::{HashMap, Millis};
-
-/// How many pending maps to look through for one that no tracker is near. Bounds a placement's cost.
-const LOOK_AHEAD: usize = 64;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Level {
-    #[default]
-    Node,
-    Rack,
-    Anywhere,
-}
-
-fn best_hosts(split: &Split) -> impl Iterator<Item = &String> {
-    split.hosts.iter().take(split.best_hosts as usize)
-}
-
-fn best_racks(split: &Split) -> impl Iterator<Item = &String> {
-    split.racks.iter().take(split.best_racks as usize)
-}
+use super::pending::{LOOK_AHEAD, MapsByPlace, homes};
+use crate::scheduler::Millis;
+use crate::scheduler::places::{Level, Waitlists};
+use crate::scheduler::trackers::{Indexes, Tracker, TrackerId};
 
 /// How near `tracker` is to the split's data, if the data has a location.
 pub(super) fn level(split: &Split, tracker: &Tracker) -> Option<Level> {
-    let level = if best_hosts(split).any(|host| *host == tracker.host) {
-        Level::Node
-    } else if best_racks(split).any(|rack| *rack == tracker.rack) {
-        Level::Rack
-    } else {
-        Level::Anywhere
+    let is_home = |&(level, place): &(Level, &str)| homes(split, level).any(|home| home == place);
+    (!split.hosts.is_empty())
+        .then(|| tracker.places().find(is_home).map_or(Level::Anywhere, |(level, _)| level))
+}
+
+/// The allowed free tracker that is nearest to the split's data, if one is within `reach`.
+pub(super) fn nearest_vacancy(
+    split: Option<&Split>,
+    trackers: &Indexes,
+    reach: Level,
+    allowed: impl Fn(TrackerId) -> bool,
+) -> Option<(Level, TrackerId)> {
+    let at = |level| {
+        let mut vacant = homes(split?, level).flat_map(|home| trackers.at(level).vacant_at(home));
+        Some((level, vacant.find(|&tracker| allowed(tracker))?))
     };
-    (!split.hosts.is_empty()).then_some(level)
+    Level::NAMED.into_iter().filter(|&level| level <= reach).find_map(at).or_else(|| {
+        let anywhere = trackers.vacant().take_while(|_| reach == Level::Anywhere).find(|&id| allowed(id));
+        Some((Level::Anywhere, anywhere?))
+    })
 }
 
-/// The nearest that any usable tracker is to the split. Nothing is gained by waiting for better.
-fn best_possible(split: Option<&Split>, trackers: &Indexes) -> Level {
-    match split {
-        Some(split) if best_hosts(split).any(|host| trackers.hosts.has_usable(host)) => Level::Node,
-        Some(split) if best_racks(split).any(|rack| trackers.racks.has_usable(rack)) => Level::Rack,
-        _ => Level::Anywhere,
-    }
+/// The levels, short of anywhere, at which a usable tracker is near the split.
+fn attainable(split: Option<&Split>, trackers: &Indexes) -> impl Iterator<Item = Level> {
+    Level::NAMED.into_iter().filter(move |&level| {
+        split.is_some_and(|split| homes(split, level).any(|home| trackers.at(level).has_usable(home)))
+    })
 }
 
-#[derive(Default, PartialEq)]
-struct MapsByPlace(HashMap<String, BTreeSet<u32>>);
+/// The maps that a job has yet to finish.
+pub(super) struct Backlog<'a> {
+    pub pending: &'a BTreeSet<u32>,
+    pub splits: &'a [Split],
+    pub running: usize,
+}
 
-impl MapsByPlace {
-    fn set(&mut self, place: &str, map: u32, is_pending: bool) {
-        match self.0.get_mut(place) {
-            Some(maps) if is_pending => drop(maps.insert(map)),
-            None if is_pending => drop(self.0.insert(place.to_owned(), BTreeSet::from([map]))),
-            Some(maps) => {
-                maps.remove(&map);
-                if maps.is_empty() {
-                    self.0.remove(place);
-                }
-            }
-            None => {}
-        }
+impl Backlog<'_> {
+    fn is_at_last_wave(&self) -> bool {
+        self.pending.len() <= self.running
     }
 
-    /// A map and a free tracker at one place. Walks whichever of the two sides has fewer places.
-    fn pair(
-        &self,
-        places: &Places,
-        wanted: impl Fn(u32) -> bool,
-        allowed: impl Fn(TrackerId) -> bool,
-    ) -> Option<(u32, TrackerId)> {
-        let pair_at = |place: &String| {
-            let maps = self.0.get(place)?;
-            let tracker = places.vacant_at(place).find(|&tracker| allowed(tracker))?;
-            Some((maps.iter().copied().take(LOOK_AHEAD).find(|&map| wanted(map))?, tracker))
-        };
-        if self.0.len() <= places.vacant().len() {
-            self.0.keys().find_map(pair_at)
-        } else {
-            places.vacant().find_map(pair_at)
-        }
+    /// Whether the job has the maps, and the cluster the free slots, for it to go over twice as fast.
+    fn is_cramped(&self, trackers: &Indexes) -> bool {
+        !self.is_at_last_wave() && trackers.free_slots > self.running as u64
     }
 }
 
 #[derive(Default)]
-pub(super) struct LocalityIndex {
-    by_host: MapsByPlace,
-    by_rack: MapsByPlace,
-    /// Of the last launch that had a choice.
-    level: Level,
+pub(in crate::scheduler) struct Locality {
+    maps: [MapsByPlace; 3],
+    /// How many attainable levels the last launch went past.
+    skipped: usize,
+    /// Whether it went past them because the job was cramped.
+    has_spread: bool,
     /// Since when the job has been passing up free slots.
-    pub passing_since: Option<Millis>,
+    pub(super) passing_since: Option<Millis>,
 }
 
-impl LocalityIndex {
-    pub fn new(splits: &[Split]) -> Self {
-        let mut index = Self::default();
-        (0..).zip(splits).for_each(|(map, split)| index.set_pending(map, split, true));
-        index
+impl Locality {
+    pub(super) fn new<'a>(pending: impl Iterator<Item = (u32, &'a Split)>) -> Self {
+        let mut locality = Self::default();
+        pending.for_each(|(map, split)| locality.set_pending(map, split, true));
+        locality
     }
 
-    pub fn set_pending(&mut self, map: u32, split: &Split, is_pending: bool) {
-        best_hosts(split).for_each(|host| self.by_host.set(host, map, is_pending));
-        best_racks(split).for_each(|rack| self.by_rack.set(rack, map, is_pending));
-    }
-
-    pub fn lists_the_same_as(&self, other: &Self) -> bool {
-        self.by_host == other.by_host && self.by_rack == other.by_rack
+    pub(super) fn set_pending(&mut self, map: u32, split: &Split, is_pending: bool) {
+        for level in Level::NAMED {
+            self.maps[level as usize].set_pending(level, map, split, is_pending);
+        }
     }
 
     /// The nearest pair of a pending map and a free tracker that is within the job's reach, or else the
     /// time at which its reach widens.
-    pub fn choose(
+    pub(super) fn choose(
         &mut self,
-        (pending, splits): (&BTreeSet<u32>, &[Split]),
+        backlog: &Backlog<'_>,
         (trackers, allowed): (&Indexes, impl Fn(TrackerId) -> bool),
         now: Millis,
         wait: Millis,
     ) -> Result<(u32, TrackerId), Option<Millis>> {
-        let anywhere = trackers.vacant().find(|&tracker| allowed(tracker)).ok_or(None)?;
+        trackers.vacant().find(|&tracker| allowed(tracker)).ok_or(None)?;
         let waited = self.passing_since.map_or(0, |since| now - since);
-        let steps = waited.checked_div(wait).unwrap_or(2);
-        let reach = [Level::Node, Level::Rack, Level::Anywhere][(self.level as u64 + steps).min(2) as usize];
-        let best = |map: u32| best_possible(splits.get(map as usize), trackers);
-        let goes_to = |level: Level| move |map: u32| level <= reach.max(best(map));
-
-        let near =
-            |level, maps: &MapsByPlace, places| Some((level, maps.pair(places, goes_to(level), &allowed)?));
-        let far = || {
-            let map = pending.iter().copied().take(LOOK_AHEAD).find(|&map| goes_to(Level::Anywhere)(map))?;
-            Some((Level::Anywhere, (map, anywhere)))
+        let waits = waited.checked_div(wait).unwrap_or(Level::NAMED.len() as u64);
+        let Some((level, map, tracker)) = self.nearest(backlog, trackers, allowed, waits as usize) else {
+            return Err(Some(*self.passing_since.get_or_insert(now) + (waits + 1) * wait));
         };
-        let found = near(Level::Node, &self.by_host, &trackers.hosts)
-            .or_else(|| near(Level::Rack, &self.by_rack, &trackers.racks))
-            .or_else(far);
-        let Some((level, (map, tracker))) = found else {
-            return Err(Some(*self.passing_since.get_or_insert(now) + (steps + 1) * wait));
-        };
+        let mut levels = attainable(backlog.splits.get(map as usize), trackers).peekable();
         // A map that no tracker is near says nothing about how long the others should wait.
-        match best(map) {
-            Level::Anywhere => {}
-            best => (self.level, self.passing_since) = (if level > best { level } else { Level::Node }, None),
+        if levels.peek().is_some() {
+            let (skipped, is_cramped) =
+                (levels.take_while(|&nearer| nearer < level).count(), backlog.is_cramped(trackers));
+            self.has_spread = !backlog.is_at_last_wave() && (self.has_spread || is_cramped && skipped > 0);
+            if skipped > self.skipped || !is_cramped {
+                self.passing_since = None;
+            }
+            self.skipped = if self.has_spread { self.skipped.max(skipped) } else { skipped };
+        }
+        if backlog.pending.len() == 1 {
+            // A map that has to run again starts with a clean slate.
+            (self.skipped, self.has_spread, self.passing_since) = (0, false, None);
         }
         Ok((map, tracker))
+    }
+
+    fn nearest(
+        &mut self,
+        backlog: &Backlog<'_>,
+        trackers: &Indexes,
+        allowed: impl Fn(TrackerId) -> bool,
+        waits: usize,
+    ) -> Option<(Level, u32, TrackerId)> {
+        let (split, skips) = (|map: u32| backlog.splits.get(map as usize), self.skipped + waits);
+        let reach = |map| attainable(split(map), trackers).nth(skips).unwrap_or(Level::Anywhere);
+        let mut pair_at = |level: Level| {
+            let wanted = |map| level == Level::Node || level <= reach(map);
+            let (map, tracker) = self.maps[level as usize].pair(trackers.at(level), wanted, &allowed)?;
+            Some((level, map, tracker))
+        };
+        pair_at(Level::Node).or_else(|| {
+            let first_few = backlog.pending.iter().take(LOOK_AHEAD).map(|&map| (reach(map), map));
+            let (furthest, map) = first_few.min_by_key(|&(reach, _)| std::cmp::Reverse(reach))?;
+            let mut levels = [Level::Rack, Level::DataCentre].into_iter().filter(|&level| level <= furthest);
+            levels.find_map(pair_at).or_else(|| {
+                let (level, tracker) = nearest_vacancy(split(map), trackers, furthest, &allowed)?;
+                Some((level, map, tracker))
+            })
+        })
+    }
+
+    /// Says whether the job still has a map at this place, where a slot has come free.
+    pub fn reopen(&mut self, level: Level, place: &str) -> bool {
+        self.maps[level as usize].reopen(place)
+    }
+
+    pub fn join_waitlists(&mut self, job: JobId, waitlists: &mut Waitlists) {
+        for (level, maps) in Level::NAMED.into_iter().zip(&mut self.maps) {
+            maps.found_full.drain(..).for_each(|place| waitlists.join(level, place, job));
+        }
+    }
+
+    pub fn waitlisted(&self) -> impl Iterator<Item = (Level, &str)> {
+        let levels = Level::NAMED.into_iter().zip(&self.maps);
+        levels.flat_map(|(level, maps)| maps.waitlisted().map(move |place| (level, place)))
+    }
+
+    pub(super) fn check_invariants(&self, rebuilt: &Self) {
+        self.maps.iter().zip(&rebuilt.maps).for_each(|(maps, rebuilt)| maps.check_invariants(rebuilt));
     }
 }

@@ -1,6 +1,9 @@
 //! One unfinished job: its tasks, their attempts, and which trackers hold what.
 
+mod attempts;
 mod locality;
+mod outputs;
+mod pending;
 mod placement;
 mod report;
 mod speculation;
@@ -10,10 +13,10 @@ mod tasks;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use locality::LocalityIndex;
+use attempts::Attempt;
+use locality::Locality;
 use mrs_proto::{
-    AcceptedJob, AttemptId, JobBrief, JobId, JobProgress, Part, Progress, TaskId, TaskKind, TaskOutput,
-    TaskPolicy, fingerprint,
+    AcceptedJob, AttemptId, JobBrief, JobId, JobProgress, Part, Split, TaskId, TaskKind, TaskPolicy,
 };
 pub(super) use placement::Choice;
 use speculation::Speculation;
@@ -21,26 +24,22 @@ use tally::Tally;
 use tasks::{TaskState, Tasks, Win};
 
 use super::queues::Demand;
-use super::trackers::{Tracker, TrackerId, Trackers};
+use super::trackers::TrackerId;
 use super::{HashMap, Millis};
-
-/// An attempt that the job counts on.
-pub(super) struct Attempt {
-    pub tracker: TrackerId,
-    /// None if it began before a restart.
-    started: Option<Millis>,
-    /// The latest report, and when it came.
-    pub progress: Option<(Progress, Millis)>,
-    /// The job's [`Job::maps_version`] at the launch.
-    pub maps_version: u64,
-}
 
 /// What a job has to do with one tracker.
 #[derive(Default)]
 pub(super) struct Involvement {
     /// The maps whose winning output it holds.
     outputs: BTreeSet<u32>,
+    /// Attempts that failed there since one last succeeded.
     pub failures: u32,
+    /// How often map output there was found damaged or gone.
+    pub losses: u32,
+    /// How many trackers its reduces could not reach.
+    pub complaints: u32,
+    /// The last tracker that could not reach it.
+    pub unreachable_from: Option<TrackerId>,
     pub barred_until: Option<Millis>,
 }
 
@@ -54,7 +53,7 @@ pub(super) struct Job {
     pub attempts: BTreeMap<AttemptId, Attempt>,
     pub trackers: BTreeMap<TrackerId, Involvement>,
     failed_on: HashMap<TaskId, Vec<TrackerId>>,
-    locality: LocalityIndex,
+    pub locality: Locality,
     pub speculation: Speculation,
     pub tally: Tally,
     /// Changes whenever a map gains or loses its winner.
@@ -81,7 +80,7 @@ impl Job {
             attempts: BTreeMap::new(),
             trackers: BTreeMap::new(),
             failed_on: HashMap::default(),
-            locality: LocalityIndex::new(&accepted.splits),
+            locality: Locality::new((0..).zip(&accepted.splits)),
             speculation: Speculation::default(),
             tally: Tally::new(progress.map_phase.as_ref()),
             maps_version: 0,
@@ -104,10 +103,18 @@ impl Job {
         if kind == TaskKind::Reduce { self.accepted.reduces } else { self.accepted.maps }.unwrap_or_default()
     }
 
+    fn split(&self, task: TaskId) -> Option<&Split> {
+        self.accepted.splits.get(task.index as usize).filter(|_| task.kind == TaskKind::Map)
+    }
+
+    fn input_bytes(&self, task: TaskId) -> u64 {
+        self.parts(task).iter().map(|part| part.length).sum()
+    }
+
     pub fn parts(&self, task: TaskId) -> &[Part] {
         match task.kind {
             TaskKind::Plan => &self.accepted.sample,
-            TaskKind::Map => self.accepted.splits.get(task.index as usize).map_or(&[], |split| &split.parts),
+            TaskKind::Map => self.split(task).map_or(&[], |split| &split.parts),
             TaskKind::Reduce => &[],
         }
     }
@@ -145,7 +152,8 @@ impl Job {
 
     pub fn demand(&self) -> Demand {
         let wants_slot = self.kind_to_start().is_some() || self.speculation.has_candidates();
-        Demand { priority: self.progress.priority(), running: self.attempts.len() as u32, wants_slot }
+        let (priority, running) = (self.progress.priority(), self.attempts.len() as u32);
+        Demand { priority, running, wants_slot, recovering: self.recovering }
     }
 
     /// Whether the job has this task, and no winner for it.
@@ -157,33 +165,8 @@ impl Job {
                 .is_some_and(|state| !matches!(state, TaskState::Won(_)))
     }
 
-    pub fn is_winner(&self, attempt: AttemptId) -> bool {
-        self.tasks(attempt.task.kind).win(attempt.task.index).is_some_and(|win| win.number == attempt.number)
-    }
-
-    /// Whether a successful attempt's output belongs with the rest of the job's.
-    pub fn is_current(&self, attempt: AttemptId, output: &TaskOutput) -> bool {
-        let expected = self.progress.map_phase.as_ref().map(|phase| phase.fingerprint);
-        attempt.task.kind != TaskKind::Reduce || expected == Some(output.digest)
-    }
-
-    pub fn attempts_of(&self, task: TaskId) -> impl Iterator<Item = AttemptId> {
-        self.attempts
-            .range(AttemptId { task, number: 0 }..=AttemptId { task, number: u32::MAX })
-            .map(|(id, _)| *id)
-    }
-
     pub fn involve(&mut self, tracker: TrackerId) -> &mut Involvement {
         self.trackers.entry(tracker).or_default()
-    }
-
-    pub fn has_outputs_on(&self, tracker: TrackerId) -> bool {
-        self.trackers.get(&tracker).is_some_and(|involvement| !involvement.outputs.is_empty())
-    }
-
-    pub fn outputs_on(&self, tracker: TrackerId) -> Vec<AttemptId> {
-        let maps = self.trackers.get(&tracker).into_iter().flat_map(|involvement| &involvement.outputs);
-        maps.filter_map(|&map| self.winner_of(TaskKind::Map, map)).collect()
     }
 
     fn winner_of(&self, kind: TaskKind, index: u32) -> Option<AttemptId> {
@@ -205,139 +188,6 @@ impl Job {
         previous
     }
 
-    /// Returns how often the task had been launched since the JobTracker started.
-    pub fn count_launch(&mut self, task: TaskId) -> u32 {
-        self.tasks[task.kind as usize].count_launch(task.index)
-    }
-
-    /// Counts a failure against the task if `costs`, and returns how many have been.
-    pub fn charge(&mut self, task: TaskId, costs: bool) -> u32 {
-        self.tasks[task.kind as usize].charge(task.index, costs)
-    }
-
-    pub fn start_attempt(
-        &mut self,
-        attempt: AttemptId,
-        id: TrackerId,
-        tracker: &Tracker,
-        now: Millis,
-        adopted: bool,
-    ) {
-        let task = attempt.task;
-        // The journalled counters of the map phase already hold an adopted map.
-        if !(adopted && task.kind == TaskKind::Map && self.progress.map_phase.is_some()) {
-            let split = self.accepted.splits.get(task.index as usize).filter(|_| task.kind == TaskKind::Map);
-            self.tally.count_launch(task.kind, split.and_then(|split| locality::level(split, tracker)));
-        }
-        self.set_state(task, TaskState::Running);
-        self.involve(id);
-        // An adopted reduce was told of outputs that may or may not be today's.
-        let (started, maps_version) = if adopted { (None, u64::MAX) } else { (Some(now), self.maps_version) };
-        self.attempts.insert(attempt, Attempt { tracker: id, started, progress: None, maps_version });
-    }
-
-    /// Ends an attempt through no fault of its task.
-    pub fn abandon_attempt(&mut self, attempt: AttemptId) {
-        self.end_attempt(attempt, "KILLED");
-    }
-
-    pub fn fail_attempt(&mut self, attempt: AttemptId, tracker: TrackerId) {
-        self.failed_on.entry(attempt.task).or_default().push(tracker);
-        self.end_attempt(attempt, "FAILED");
-    }
-
-    fn end_attempt(&mut self, attempt: AttemptId, how: &str) {
-        if self.attempts.remove(&attempt).is_none() {
-            return;
-        }
-        self.tally.count_ending(attempt.task.kind, how);
-        if self.needs(attempt.task) && self.attempts_of(attempt.task).next().is_none() {
-            self.requeue(attempt.task);
-        }
-    }
-
-    fn requeue(&mut self, task: TaskId) -> TaskState {
-        self.set_state(
-            task,
-            if self.failed_on.contains_key(&task) { TaskState::Retrying } else { TaskState::Pending },
-        )
-    }
-
-    /// Makes a running attempt its task's winner.
-    pub fn win(&mut self, attempt: AttemptId, output: &TaskOutput, now: Millis) {
-        let Some(live) = self.attempts.remove(&attempt) else { return };
-        if let Some(started) = live.started {
-            self.speculation.learn(attempt.task.kind, now - started, output);
-        }
-        let holder = (!self.outlives_tracker(attempt.task.kind)).then_some(live.tracker);
-        if let Some(holder) = holder {
-            self.involve(holder).outputs.insert(attempt.task.index);
-            self.maps_version += 1;
-        }
-        self.record_win(attempt, output, holder);
-    }
-
-    pub fn restore_winner(&mut self, attempt: AttemptId, output: &TaskOutput) {
-        if self.tasks(attempt.task.kind).state(attempt.task.index).is_some() {
-            self.tally.count_launch(attempt.task.kind, None);
-            self.record_win(attempt, output, None);
-        }
-    }
-
-    fn record_win(&mut self, attempt: AttemptId, output: &TaskOutput, holder: Option<TrackerId>) {
-        if attempt.task.kind == TaskKind::Plan {
-            self.brief =
-                Arc::new(JobBrief { plan: output.plan.clone().into(), ..JobBrief::clone(&self.brief) });
-        }
-        let counters = self.tally.add(attempt.task.kind, &output.counters);
-        let files = output.files.as_slice().into();
-        let win = Win {
-            number: attempt.number,
-            holder,
-            digest: output.digest,
-            counters,
-            files,
-            corrupt_reports: 0,
-        };
-        self.set_state(attempt.task, TaskState::Won(Box::new(win)));
-    }
-
-    /// Takes a task's win away, so that it runs again. Returns the winner, and the tracker that holds it.
-    pub fn undo(&mut self, kind: TaskKind, index: u32) -> Option<(AttemptId, Option<TrackerId>)> {
-        let winner = self.winner_of(kind, index)?;
-        let TaskState::Won(win) = self.requeue(winner.task) else { return None };
-        self.tally.subtract(kind, &win.counters);
-        if let Some(holder) = win.holder {
-            self.involve(holder).outputs.remove(&index);
-            self.maps_version += 1;
-        }
-        Some((winner, win.holder))
-    }
-
-    /// Returns how many reduces have now found this map's output damaged.
-    pub fn report_corrupt(&mut self, map: u32) -> u8 {
-        self.tasks[TaskKind::Map as usize].report_corrupt(map)
-    }
-
-    pub fn maps_need_sealing(&self) -> bool {
-        let maps_are_done = self.last_kind() == TaskKind::Reduce && self.current_kind() == TaskKind::Reduce;
-        maps_are_done && self.sealed_version != Some(self.maps_version)
-    }
-
-    /// Tells reduces from now on where the maps' output is, and returns its fingerprint.
-    pub fn seal_maps(&mut self, trackers: &Trackers) -> u64 {
-        self.sealed_version = Some(self.maps_version);
-        let holders = self
-            .trackers
-            .keys()
-            .filter(|&&tracker| self.has_outputs_on(tracker))
-            .map(|&id| &trackers[id].identity);
-        let map_holders =
-            holders.map(|holder| (holder.name.clone(), holder.shuffle_address.clone())).collect();
-        self.brief = Arc::new(JobBrief { map_holders, ..JobBrief::clone(&self.brief) });
-        fingerprint(self.tasks(TaskKind::Map).wins().map(|(map, win)| (map, win.digest)))
-    }
-
     /// Gives up every attempt and map output. Returns the trackers that the job has used.
     pub fn release_trackers(&mut self) -> Vec<TrackerId> {
         while let Some(&attempt) = self.attempts.keys().next() {
@@ -348,21 +198,16 @@ impl Job {
     }
 
     pub fn check_invariants(&self) {
-        let mut locality = LocalityIndex::new(&self.accepted.splits);
         for kind in TaskKind::ALL {
             self.tasks(kind).check_invariants();
             for index in 0..self.tasks(kind).total() {
-                let state = self.tasks(kind).state(index);
                 let has_attempts = self.attempts_of(TaskId { job: self.id, kind, index }).next().is_some();
-                assert_eq!(matches!(state, Some(TaskState::Running)), has_attempts);
-                if let Some(split) =
-                    self.accepted.splits.get(index as usize).filter(|_| kind == TaskKind::Map)
-                {
-                    locality.set_pending(index, split, matches!(state, Some(TaskState::Pending)));
-                }
+                assert_eq!(matches!(self.tasks(kind).state(index), Some(TaskState::Running)), has_attempts);
             }
         }
-        assert!(self.locality.lists_the_same_as(&locality));
+        let splits = (0..).zip(&self.accepted.splits);
+        let pending = splits.filter(|(map, _)| self.tasks(TaskKind::Map).pending.contains(map));
+        self.locality.check_invariants(&Locality::new(pending));
         let held = self.tasks(TaskKind::Map).wins().filter_map(|(map, win)| Some((win.holder?, map)));
         let listed = self
             .trackers

@@ -4,8 +4,10 @@
 use mrs_proto::{TaskId, TaskKind};
 
 use super::Job;
+use super::locality::{Backlog, nearest_vacancy};
 use crate::scheduler::Millis;
 use crate::scheduler::admission::misfit;
+use crate::scheduler::places::Level;
 use crate::scheduler::trackers::{TrackerId, Trackers};
 
 /// How many retries to try to place before turning to other tasks. Bounds a placement's cost.
@@ -59,24 +61,42 @@ impl Job {
             return self.choose_backup(trackers, now).ok_or(None);
         };
         let task = |index| TaskId { job: self.id, kind, index };
-        let free = || trackers.index().vacant().filter(|&tracker| allowed(self, tracker));
-
         for task in self.tasks(kind).retrying.iter().copied().take(RETRIES_TRIED).map(task) {
             let is_picky = self.has_untried_tracker(task, trackers, now);
-            if let Some(tracker) = free().find(|&tracker| !(is_picky && self.has_failed_on(task, tracker))) {
-                return Ok(Choice { task, tracker });
+            let suits = |tracker| allowed(self, tracker) && !(is_picky && self.has_failed_on(task, tracker));
+            if let Some(choice) = self.place_at_once(task, trackers, suits) {
+                return Ok(choice);
             }
         }
         let first = self.tasks(kind).pending.first().copied().ok_or(None)?;
         if kind != TaskKind::Map {
-            return Ok(Choice { task: task(first), tracker: free().next().ok_or(None)? });
+            return self.place_at_once(task(first), trackers, |tracker| allowed(self, tracker)).ok_or(None);
         }
         let mut locality = std::mem::take(&mut self.locality);
-        let maps = (&self.tasks(kind).pending, &self.accepted.splits[..]);
-        let chosen =
-            locality.choose(maps, (trackers.index(), |tracker| allowed(self, tracker)), now, locality_wait);
+        let backlog = Backlog {
+            pending: &self.tasks(kind).pending,
+            splits: &self.accepted.splits,
+            running: self.attempts.len(),
+        };
+        let chosen = locality.choose(
+            &backlog,
+            (trackers.index(), |tracker| allowed(self, tracker)),
+            now,
+            locality_wait,
+        );
         self.locality = locality;
         chosen.map(|(index, tracker)| Choice { task: TaskId { job: self.id, kind, index }, tracker })
+    }
+
+    /// On the nearest free tracker that suits, however far that is.
+    fn place_at_once(
+        &self,
+        task: TaskId,
+        trackers: &Trackers,
+        suits: impl Fn(TrackerId) -> bool,
+    ) -> Option<Choice> {
+        let (_, tracker) = nearest_vacancy(self.split(task), trackers.index(), Level::Anywhere, suits)?;
+        Some(Choice { task, tracker })
     }
 
     fn choose_backup(&mut self, trackers: &Trackers, now: Millis) -> Option<Choice> {
@@ -87,11 +107,9 @@ impl Job {
                 continue;
             };
             let is_elsewhere = |tracker| tracker != slow.tracker && !self.has_failed_on(task, tracker);
-            let mut free = trackers.index().vacant();
-            if let Some(tracker) =
-                free.find(|&tracker| is_elsewhere(tracker) && self.may_use(tracker, trackers, now))
-            {
-                return Some(Choice { task, tracker });
+            let suits = |tracker| is_elsewhere(tracker) && self.may_use(tracker, trackers, now);
+            if let Some(choice) = self.place_at_once(task, trackers, suits) {
+                return Some(choice);
             }
         }
         None

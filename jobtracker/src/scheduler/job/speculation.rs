@@ -4,7 +4,7 @@
 //! long as the job's finished attempts did on average, or longer in proportion if the task is larger.
 
 use mrs_proto::counters::TASK_GROUP;
-use mrs_proto::{AttemptId, Progress, TaskKind, TaskOutput};
+use mrs_proto::{AttemptId, Progress, TaskId, TaskKind, TaskOutput};
 
 use super::{Attempt, Job};
 use crate::scheduler::Millis;
@@ -31,15 +31,6 @@ pub(in crate::scheduler) struct Speculation {
 }
 
 impl Speculation {
-    pub(super) fn learn(&mut self, kind: TaskKind, took: Millis, output: &TaskOutput) {
-        let size = if kind == TaskKind::Reduce { "REDUCE_SHUFFLE_BYTES" } else { "BYTES_READ" };
-        let size = output.counters.iter().find(|counter| counter.group == TASK_GROUP && counter.name == size);
-        let finished = &mut self.finished[kind as usize];
-        finished.attempts += 1.0;
-        finished.millis += took as f64;
-        finished.bytes += size.map_or(0, |counter| counter.value) as f64;
-    }
-
     pub(super) fn has_candidates(&self) -> bool {
         !self.candidates.is_empty()
     }
@@ -50,6 +41,20 @@ impl Speculation {
 }
 
 impl Job {
+    pub(super) fn learn(&mut self, task: TaskId, took: Millis, output: &TaskOutput) {
+        let mut counters = output.counters.iter().filter(|counter| counter.group == TASK_GROUP);
+        let size = match task.kind {
+            TaskKind::Reduce => counters
+                .find(|counter| counter.name == "REDUCE_SHUFFLE_BYTES")
+                .map_or(0, |size| size.value as u64),
+            _ => self.input_bytes(task),
+        };
+        let finished = &mut self.speculation.finished[task.kind as usize];
+        finished.attempts += 1.0;
+        finished.millis += took as f64;
+        finished.bytes += size as f64;
+    }
+
     pub fn may_have_stragglers(&self) -> bool {
         let kind = self.current_kind();
         let can_compare = self.speculation.finished[kind as usize].attempts > 0.0;
@@ -79,7 +84,7 @@ impl Job {
         let size = match id.task.kind {
             // Until a reduce has reported its size, it may be merely larger.
             TaskKind::Reduce => attempt.progress?.0.total,
-            _ => self.parts(id.task).iter().map(|part| part.length).sum(),
+            _ => self.input_bytes(id.task),
         };
         let finished = self.speculation.finished[id.task.kind as usize];
         let relative_size = size as f64 / (finished.bytes / finished.attempts).max(1.0);

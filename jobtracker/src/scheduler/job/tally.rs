@@ -3,8 +3,8 @@
 use mrs_proto::counters::{self, Counters, JOB_GROUP};
 use mrs_proto::{Counter, MapPhase, TaskKind};
 
-use super::locality::Level;
 use crate::scheduler::HashMap;
+use crate::scheduler::places::Level;
 
 /// One winner's counters, by their number in the [`Tally`], kept to take them back if it is undone.
 pub(super) type Amounts = Box<[(u32, i64)]>;
@@ -37,20 +37,25 @@ impl Tally {
         self.user_counters
     }
 
-    pub(super) fn count_launch(&mut self, kind: TaskKind, level: Option<Level>) {
+    /// `placed` is how near a map runs to its data, and the bytes of its split.
+    pub(super) fn count_launch(&mut self, kind: TaskKind, placed: Option<(Level, u64)>) {
         let launched = match kind {
             TaskKind::Plan => None,
             TaskKind::Map => Some("TOTAL_LAUNCHED_MAPS"),
             TaskKind::Reduce => Some("TOTAL_LAUNCHED_REDUCES"),
         };
-        let placed = level.map(|level| match level {
-            Level::Node => "DATA_LOCAL_MAPS",
-            Level::Rack => "RACK_LOCAL_MAPS",
-            Level::Anywhere => "OTHER_LOCAL_MAPS",
-        });
-        for name in launched.into_iter().chain(placed) {
+        if let Some(name) = launched {
             self.job.add(JOB_GROUP, name, 1);
         }
+        let Some((level, size)) = placed else { return };
+        let (maps, bytes) = match level {
+            Level::Node => ("DATA_LOCAL_MAPS", "DATA_LOCAL_BYTES"),
+            Level::Rack => ("RACK_LOCAL_MAPS", "RACK_LOCAL_BYTES"),
+            Level::DataCentre => ("DATACENTER_LOCAL_MAPS", "DATACENTER_LOCAL_BYTES"),
+            Level::Anywhere => ("OTHER_LOCAL_MAPS", "OTHER_LOCAL_BYTES"),
+        };
+        self.job.add(JOB_GROUP, maps, 1);
+        self.job.add(JOB_GROUP, bytes, size as i64);
     }
 
     /// Counts an attempt that was `FAILED` or `KILLED`.
