@@ -8,6 +8,7 @@ use mrs_proto::counters::{self, Counters, MAX_COUNTERS, MAX_NAME_BYTES, TASK_GRO
 use mrs_proto::{AttemptId, JobSetup, Part, Task, bytes_to_path};
 
 use crate::error::TaskError;
+use crate::storage::Storage;
 use crate::{Error, Result};
 
 /// Of whichever task this process is running.
@@ -19,6 +20,7 @@ pub struct Context {
     pub(crate) attempt: AttemptId,
     pub(crate) scratch: PathBuf,
     pub(crate) memory: u64,
+    pub(crate) storage: Storage,
     /// The part being read, and where in it the current record starts.
     pub(crate) part: Option<Part>,
     pub(crate) record_offset: u64,
@@ -35,6 +37,7 @@ impl Context {
             attempt,
             scratch: bytes_to_path(&task.scratch).into(),
             memory: setup.memory,
+            storage: Storage::of(task),
             part: None,
             record_offset: 0,
             counters: Counters::default(),

@@ -46,6 +46,9 @@ impl TaskError {
 
 /// The error as the JobTracker gets it.
 pub(crate) fn to_failure(error: &Error) -> Failure {
+    if let Some(failure) = error.downcast_ref::<Failure>() {
+        return failure.clone();
+    }
     let blame = match error.downcast_ref::<TaskError>() {
         Some(ours) => ours.blame(),
         None if error.is::<mrs_engine::Error>() => Blame::Machine,

@@ -33,6 +33,7 @@ mod input;
 mod output;
 mod program;
 mod stage;
+mod storage;
 mod worker;
 
 pub use context::Context;

@@ -28,5 +28,5 @@ pub fn read<M: Message + Default>(mut socket: impl Read) -> io::Result<M> {
     }
     let mut body = vec![0; length];
     socket.read_exact(&mut body)?;
-    Ok(M::decode(body.as_slice())?)
+    Ok(M::decode(prost::bytes::Bytes::from(body))?)
 }

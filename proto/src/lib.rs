@@ -22,6 +22,7 @@ pub use generated::*;
 pub use ids::{AttemptId, BadId, JobId, TaskId, TaskKind};
 pub use messages::{bytes_to_path, fingerprint, modified_nanos, path_to_bytes};
 pub use prost::Message;
+pub use prost::bytes::Bytes;
 
 /// The version of `mrs`.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -7,7 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use crate::{Blame, Failure, JobState, Part, Priority, Role, Split, TrackerState};
+use crate::{
+    Blame, Failure, JobState, Part, Priority, Role, Split, StorageFrame, TrackerState, storage_frame,
+};
 
 /// The path that a message's `bytes` field holds.
 pub fn bytes_to_path(bytes: &[u8]) -> &Path {
@@ -34,6 +36,27 @@ pub fn fingerprint(digests: impl IntoIterator<Item = (u32, u64)>) -> u64 {
 impl Failure {
     pub fn new(blame: Blame, message: impl fmt::Display) -> Self {
         Self { blame: blame.into(), message: message.to_string() }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl From<storage_frame::Frame> for StorageFrame {
+    fn from(frame: storage_frame::Frame) -> Self {
+        Self { frame: Some(frame) }
+    }
+}
+
+impl Part {
+    /// Whether a worker can open the file by itself.
+    pub fn is_plain(&self) -> bool {
+        self.path.starts_with(b"/")
     }
 }
 

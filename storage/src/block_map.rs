@@ -57,7 +57,7 @@ impl BlockMap {
             let mut blocks: HashMap<PathBuf, Vec<Block>> = HashMap::new();
             for line in serde_json::Deserializer::from_slice(&output.stdout).into_iter() {
                 let Line { path, offset, length, hosts } = line?;
-                blocks.entry(path).or_default().push(Block { offset, length, hosts });
+                blocks.entry(path).or_default().push(Block { offset, length, hosts, racks: Vec::new() });
             }
             for file in batch {
                 file.blocks = blocks.get(&file.path).cloned().unwrap_or_default();

@@ -31,6 +31,8 @@ pub enum Error {
          the output must be on a file system that it shares with every tracker"
     )]
     WrongOutput { attempt: String, name: String, expected: u64, found: String },
+    #[error("{attempt} wrote {name:?}, and so did another task; each task's files need names of their own")]
+    SameName { attempt: String, name: String },
     #[error("cannot {action} {}: {cause}", path.display())]
     Io { action: &'static str, path: PathBuf, cause: io::Error },
 }

@@ -129,7 +129,7 @@ fn free_space(path: &Path) -> u64 {
 }
 
 /// Deletes a folder if it is there.
-pub(crate) fn remove(folder: &Path) {
+fn remove(folder: &Path) {
     match fs::remove_dir_all(folder) {
         Err(cause) if cause.kind() != ErrorKind::NotFound => {
             tracing::warn!("cannot delete {}: {cause}", folder.display())

@@ -11,7 +11,8 @@ use mrs_proto::text::Size;
 use mrs_proto::{
     AcceptedJob, JobBrief, JobPlan, JobSetup, JobSpec, Priority, Shuffle, Split, bytes_to_path, path_to_bytes,
 };
-use mrs_storage::{BlockMap, InputFile, Lifetime};
+use mrs_storage::commit::{Lifetime, Output};
+use mrs_storage::{BlockMap, InputFile, Listing, Location};
 pub use settings::Settings;
 pub use topology::{Topology, TopologyError};
 
@@ -54,7 +55,7 @@ pub struct Planner {
 pub struct Planned {
     pub job: AcceptedJob,
     pub priority: Priority,
-    pub output: Option<PathBuf>,
+    pub output: Option<Location>,
     pub skipped: Vec<PathBuf>,
     pub warnings: Vec<String>,
 }
@@ -70,14 +71,11 @@ impl Planner {
     /// Changes nothing. Blocks, so it must run on a thread that may.
     pub fn plan(&self, spec: JobSpec, mut settings: Settings, slots: u64) -> Result<Planned, PlanError> {
         let output = (!spec.output.is_empty()).then(|| self.resolve(&spec.output)).transpose()?;
-        if let Some(output) = &output {
-            mrs_storage::for_path(output)?.check_output(output)?;
-        }
+        output.as_ref().map(Output::check).transpose()?;
         let mut skipped = Vec::new();
         let mut splits = Vec::new();
         if spec.generated_maps.is_none() {
-            let mut inputs = self.list(&spec.inputs, &mut skipped)?;
-            self.locate(&mut inputs, &mut settings.warnings);
+            let inputs = self.list(&spec.inputs, &mut skipped, &mut settings.warnings)?;
             if inputs.iter().all(Vec::is_empty) {
                 settings.warnings.push("the input holds no files".into());
             }
@@ -144,37 +142,49 @@ impl Planner {
         }
     }
 
-    fn resolve(&self, path: &[u8]) -> Result<PathBuf, PlanError> {
+    fn resolve(&self, path: &[u8]) -> Result<Location, PlanError> {
         let path = bytes_to_path(path);
         match (path.strip_prefix(WAREHOUSE_SCHEME), &self.warehouse) {
-            (Ok(inside), Some(warehouse)) => Ok(warehouse.join(inside)),
+            (Ok(inside), Some(warehouse)) => Ok(Location::parse(warehouse.join(inside))?),
             (Ok(_), None) => Err(PlanError::NoWarehouse(path.into())),
-            (Err(_), _) => Ok(path.into()),
+            (Err(_), _) => Ok(Location::parse(path)?),
         }
     }
 
-    /// The files of each input.
-    fn list(&self, inputs: &[Vec<u8>], skipped: &mut Vec<PathBuf>) -> Result<Vec<Vec<InputFile>>, PlanError> {
-        let mut room = MAX_FILES;
-        let list_one = |input: &Vec<u8>| {
-            let input = self.resolve(input)?;
-            let listing = mrs_storage::for_path(&input)?.list(&input, room).map_err(|error| match error {
-                mrs_storage::Error::TooManyFiles(_) => mrs_storage::Error::TooManyFiles(MAX_FILES),
-                other => other,
-            })?;
-            if let Some(file) = listing.files.iter().find(|file| is_compressed(&file.path)) {
-                return Err(PlanError::Compressed(file.path.clone()));
+    /// The files of each input, with their blocks where those can be had.
+    fn list(
+        &self,
+        inputs: &[Vec<u8>],
+        skipped: &mut Vec<PathBuf>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Vec<InputFile>>, PlanError> {
+        let mut listing = Listing::new(MAX_FILES);
+        let mut starts = Vec::new();
+        for input in inputs {
+            let (input, start) = (self.resolve(input)?, listing.files.len());
+            listing.add_input(&input)?;
+            starts.push(start);
+            let mut files: Vec<_> = listing.files[start..].iter_mut().collect();
+            if let Err(error) = input.file_system.locate(&mut files) {
+                warnings.push(format!(
+                    "{input} is read without locality, because its blocks cannot be found: {error}"
+                ));
             }
-            room -= listing.files.len();
-            skipped.extend(listing.skipped);
-            Ok(listing.files)
-        };
-        inputs.iter().map(list_one).collect()
+        }
+        if let Some(file) = listing.files.iter().find(|file| is_compressed(&file.path)) {
+            return Err(PlanError::Compressed(file.path.clone()));
+        }
+        self.run_block_map(&mut listing.files, warnings);
+        *skipped = listing.skipped;
+        let mut by_input: Vec<_> =
+            starts.into_iter().rev().map(|start| listing.files.split_off(start)).collect();
+        by_input.reverse();
+        Ok(by_input)
     }
 
-    fn locate(&self, inputs: &mut [Vec<InputFile>], warnings: &mut Vec<String>) {
+    fn run_block_map(&self, files: &mut [InputFile], warnings: &mut Vec<String>) {
         let Some(block_map) = &self.block_map else { return };
-        let mut files: Vec<_> = inputs.iter_mut().flatten().collect();
+        let mut files: Vec<_> = files.iter_mut().filter(|file| file.path.is_absolute()).collect();
         if let Err(error) = tokio::runtime::Handle::current().block_on(block_map.locate(&mut files)) {
             files.iter_mut().for_each(|file| file.blocks.clear());
             warnings.push(format!(

@@ -6,7 +6,7 @@ use std::num::{NonZeroU8, NonZeroU32};
 use std::str::FromStr;
 
 use mrs_proto::text::Size;
-use mrs_proto::{DEFAULT_TASK_MEMORY, JobSpec, Priority, Shuffle, TaskPolicy};
+use mrs_proto::{DEFAULT_TASK_MEMORY, FileLayout, JobSpec, Priority, Shuffle, TaskPolicy};
 
 use super::PlanError;
 use crate::config::DEFAULT_QUEUE;
@@ -26,6 +26,7 @@ pub struct Settings {
     pub memory: u64,
     pub memory_limit: Option<Size>,
     pub timeout_millis: u64,
+    pub layout: FileLayout,
     pub maps: TaskPolicy,
     pub reduces: TaskPolicy,
     pub warnings: Vec<String>,
@@ -71,6 +72,12 @@ impl Settings {
             timeout_millis: properties
                 .take(&["mapreduce.task.timeout", "mapred.task.timeout"])?
                 .unwrap_or(600_000),
+            layout: FileLayout {
+                block_size: properties
+                    .take(&["dfs.blocksize", "dfs.block.size"])?
+                    .map_or(0, |Size(size)| size),
+                replication: properties.take(&["dfs.replication"])?.map_or(0, NonZeroU32::get),
+            },
             maps: properties.take_policy("map")?,
             reduces: properties.take_policy("reduce")?,
             warnings: Vec::new(),

@@ -31,12 +31,12 @@ pub(super) fn split_size(
 ) -> Result<SplitSize, PlanError> {
     let files = || inputs.iter().flatten();
     match asked {
-        Some(size) if files().map(|file| file.size / size).sum::<u64>() > MAX_MAPS => {
+        Some(size) if files().map(|file| file.entry.size / size).sum::<u64>() > MAX_MAPS => {
             Err(PlanError::TooManyMaps)
         }
         Some(size) => Ok(SplitSize::Exact(size)),
         None => {
-            let work: u64 = files().map(|file| file.size + SplitSize::COST_OF_A_FILE).sum();
+            let work: u64 = files().map(|file| file.entry.size + SplitSize::COST_OF_A_FILE).sum();
             let maps = task_count(work, slots, MIN_SPLIT, MAX_SPLIT).min(MAX_MAPS / 2);
             Ok(SplitSize::About(work.div_ceil(maps).max(1)))
         }

@@ -61,8 +61,11 @@ pub(super) fn cut(inputs: &[Vec<InputFile>], size: SplitSize, topology: &Topolog
                         if room > slop { room } else { target }
                     }
                 };
-                let end =
-                    if file.size - start > step.saturating_add(slop) { start + step } else { file.size };
+                let end = if file.entry.size - start > step.saturating_add(slop) {
+                    start + step
+                } else {
+                    file.entry.size
+                };
                 let home = locate([(file, start..end)], topology).hosts.into_iter().next();
                 let work = end - start + if start == 0 { cost_of_a_file } else { 0 };
                 let limit =
@@ -76,7 +79,7 @@ pub(super) fn cut(inputs: &[Vec<InputFile>], size: SplitSize, topology: &Topolog
                 packs[pack].parts.push((input, file, start..end));
                 packs[pack].work += work;
                 start = end;
-                if start == file.size {
+                if start == file.entry.size {
                     break;
                 }
             }
@@ -101,8 +104,9 @@ impl Pack<'_> {
             offset: range.start,
             length: range.end - range.start,
             input,
-            file_size: file.size,
-            modified_nanos: file.modified_nanos,
+            file_size: file.entry.size,
+            modified_nanos: file.entry.modified_nanos,
+            version: file.entry.version.clone(),
         };
         Split { parts: self.parts.into_iter().map(part).collect(), ..located }
     }
@@ -145,7 +149,7 @@ fn rank<W: Ord + Copy>(mut places: Vec<(W, String)>) -> (Vec<String>, u32) {
 
 #[cfg(test)]
 mod tests {
-    use mrs_storage::Block;
+    use mrs_storage::{Block, Entry};
 
     use super::*;
 
@@ -154,12 +158,12 @@ mod tests {
             offset: at * block_length,
             length: block_length,
             hosts: hosts.iter().map(|&host| host.into()).collect(),
+            racks: Vec::new(),
         };
         InputFile {
             path: name.to_string().into(),
-            size,
+            entry: Entry { size, ..Entry::default() },
             blocks: (0..).zip(hosts).map(block).collect(),
-            ..InputFile::default()
         }
     }
 
@@ -185,7 +189,7 @@ mod tests {
                 own.sort_by_key(|part| part.offset);
                 let end =
                     own.iter().try_fold(0, |end, part| (part.offset == end).then_some(end + part.length));
-                assert_eq!(end, Some(file.size), "seed {seed}");
+                assert_eq!(end, Some(file.entry.size), "seed {seed}");
             }
         }
     }

@@ -6,7 +6,7 @@ use mrs_proto::{
     AcceptedJob, AttemptId, GateClosure, JobBrief, JobId, JobProgress, JobStatus, OutputPlace, Part,
     TaskKind, TaskOutput, TrackerIdentity,
 };
-use mrs_storage::Winner;
+use mrs_storage::commit::Winner;
 
 /// One stream from a tracker. A later stream has a higher number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

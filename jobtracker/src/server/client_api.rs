@@ -13,7 +13,7 @@ use mrs_proto::{
     JobPlan, JobQuery, JobRef, JobSpec, JobStatus, PriorityChange, Role, Submission, SubmitReply,
     TrackerList, User, UserList, UserRef, job_tracker_server,
 };
-use mrs_storage::Lifetime;
+use mrs_storage::commit::Lifetime;
 use tokio::task::block_in_place;
 use tokio_stream::{Stream, StreamExt};
 use tonic::{Request, Response, Status, Streaming};

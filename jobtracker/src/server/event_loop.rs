@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use mrs_proto::{JobId, OutputPlace};
+use mrs_storage::commit::Output;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::{block_in_place, spawn_blocking};
 use tokio::time::Instant;
@@ -103,7 +104,9 @@ fn perform(shared: &Arc<Shared>, action: Action) {
         }
         Action::Disconnect(session) => drop(shared.sessions.remove(&session)),
         Action::Publish { job, place, winners } => {
-            let publish = move |_: &Shared| mrs_storage::for_place(&place)?.publish(&place, &winners);
+            let publish = move |_: &Shared| {
+                Output::of(&place).and_then(|output| output.committer().publish(&output, &winners))
+            };
             in_background(shared, job, publish, Scheduler::on_published);
         }
         Action::CleanUp { job, place } => {
@@ -136,9 +139,9 @@ fn in_background<T: Send + 'static>(
 impl Shared {
     /// Deletes what is staged and frees the path for other jobs. Blocks.
     pub(super) fn release_output(&self, place: &OutputPlace) {
-        if let Err(error) = mrs_storage::for_place(place).and_then(|storage| storage.clean_up(place)) {
+        if let Err(error) = Output::of(place).and_then(|output| output.committer().clean_up(&output)) {
             tracing::warn!("{error}");
         }
-        self.claims.remove(&place.staging);
+        self.claims.remove(&place.unique);
     }
 }

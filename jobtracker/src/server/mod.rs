@@ -19,7 +19,8 @@ use mrs_proto::inter_tracker_server::InterTrackerServer;
 use mrs_proto::job_tracker_server::JobTrackerServer;
 use mrs_proto::transport::{self, ClusterFile, TransportError};
 use mrs_proto::{JobId, Role};
-use mrs_storage::{BlockMap, Claim, FileStore, Lifetime, PrivateFolder};
+use mrs_storage::commit::{Claim, Lifetime, Output};
+use mrs_storage::{BlockMap, FileStore, PrivateFolder};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -101,8 +102,8 @@ struct Shared {
     next_session: AtomicU64,
     /// Cancelled when the job ends.
     endings: DashMap<JobId, CancellationToken>,
-    /// By staging folder.
-    claims: DashMap<Vec<u8>, Claim>,
+    /// By the output's unique name.
+    claims: DashMap<String, Claim>,
     /// By key, the submissions under way. Cancelled when one is over.
     submissions: DashMap<String, CancellationToken>,
     planning: Semaphore,
@@ -152,7 +153,7 @@ impl JobTracker {
             sessions: DashMap::new(),
             next_session: AtomicU64::new(0),
             endings: DashMap::new(),
-            claims: reclaim_outputs(&saved),
+            claims: tokio::task::block_in_place(|| reclaim_outputs(&saved)),
             submissions: DashMap::new(),
             planning: Semaphore::new(MAX_JOBS_BEING_PLANNED),
             _state: state,
@@ -203,11 +204,11 @@ fn public_address(advertise: Option<&str>, bound: SocketAddr) -> String {
     }
 }
 
-fn reclaim_outputs(saved: &Saved) -> DashMap<Vec<u8>, Claim> {
+fn reclaim_outputs(saved: &Saved) -> DashMap<String, Claim> {
     let reclaim = |place: &mrs_proto::OutputPlace| {
-        let claim = mrs_storage::for_place(place).and_then(|storage| storage.reclaim_output(place));
+        let claim = Output::of(place).and_then(|output| output.claim(Lifetime::Durable));
         // The job goes on without its claim: publishing replaces nothing in any case.
-        claim.inspect_err(|error| tracing::warn!("{error}")).ok().map(|claim| (place.staging.clone(), claim))
+        claim.inspect_err(|error| tracing::warn!("{error}")).ok().map(|claim| (place.unique.clone(), claim))
     };
     saved.jobs.iter().filter_map(|job| job.accepted.output.as_ref()).filter_map(reclaim).collect()
 }

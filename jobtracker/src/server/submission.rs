@@ -6,6 +6,7 @@ use dashmap::Entry;
 use mrs_proto::program::Source;
 use mrs_proto::submit_reply::Reply;
 use mrs_proto::{Accepted, JobSpec, path_to_bytes};
+use mrs_storage::commit::Output;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
@@ -92,15 +93,16 @@ impl Shared {
             (None, Err(refusal)) => return Ok(Err(refusal)),
             (None, Ok(())) => self.check_program(&spec)?,
         }
+        let layout = settings.layout;
         let Planned { mut job, priority, output, skipped, warnings } = self.plan(spec, settings).await?;
-        if let Some(output) = output {
-            let storage = mrs_storage::for_path(&output).map_err(PlanError::from)?;
-            let prepared = block_in_place(|| storage.prepare_output(&output, &key, self.planner.lifetime));
-            let (place, claim) = prepared.map_err(PlanError::from)?;
-            self.claims.insert(place.staging.clone(), claim);
-            job.brief.get_or_insert_default().attempts_folder =
-                path_to_bytes(storage.attempts_folder(&place));
-            job.output = Some(place);
+        if let Some(location) = output {
+            let output = Output { location, unique: key.clone(), layout };
+            self.claims.insert(
+                key.clone(),
+                block_in_place(|| output.prepare(self.planner.lifetime)).map_err(PlanError::from)?,
+            );
+            job.output = Some(output.place());
+            job.brief.get_or_insert_default().output = Some(output.place());
         }
         (job.owner, job.key) = (owner, key);
         let place = job.output.clone();

@@ -49,11 +49,9 @@ impl InputFormat for Lines {
                 u64::MAX,
             ),
             (_, true) => (Box::new(std::io::empty()), range.start, range.end),
-            (0, false) if mark == UTF8_MARK => {
-                (Box::new(file), mark.len() as u64, range.end.max(mark.len() as u64))
-            }
+            (0, false) if mark == UTF8_MARK => (file, mark.len() as u64, range.end.max(mark.len() as u64)),
             (0, false) => (Box::new(std::io::Cursor::new(mark).chain(file)), 0, range.end),
-            (start, false) => (Box::new(source.read_from(start)?), start, range.end),
+            (start, false) => (source.read_from(start)?, start, range.end),
         };
         let buffer = vec![0; (range.end - range.start + 1024).min(READ_SIZE) as usize];
         let mut lines = Self {
@@ -191,7 +189,7 @@ mod tests {
         for end in cuts.into_iter().filter(|&cut| 0 < cut && cut < content.len()).chain([content.len()]) {
             let (path, file_size) = (path_to_bytes(&file), content.len() as u64);
             let part = Part { path, offset, length: end as u64 - offset, file_size, ..Part::default() };
-            let mut lines = Lines::open(Source::new(part, 0, record_limit))?;
+            let mut lines = Lines::open(Source::new(part, Default::default(), 0, record_limit))?;
             while let Some(line) = lines.next_record(&mut 0)? {
                 all.push(line.to_vec());
             }

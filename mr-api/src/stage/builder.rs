@@ -199,7 +199,7 @@ where
             if assignment.attempt.task.kind != TaskKind::Reduce {
                 return map_task::run_to_shuffle(assignment, &map_loop, combiner.as_ref());
             }
-            let mut out = Output::create(assignment.context(), &assignment.task.output)?;
+            let mut out = Output::create(assignment.context())?;
             let mut state = start(S::decode(&assignment.setup.settings)?, &mut out)?;
             reduce_task::run::<K, V>(assignment, &mut out, |key, values, out| {
                 reduce(&mut state, key, values, out)

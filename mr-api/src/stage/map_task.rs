@@ -8,13 +8,13 @@ use super::emitter::MakeCombiner;
 use super::{Assignment, Emitter};
 use crate::context::PROGRESS;
 use crate::worker::catch_panic;
-use crate::{Context, InputFormat, Key, Output, Result, Source, Value};
+use crate::{Context, InputFormat, Key, Output, Result, Source, Value, storage};
 
 /// Runs the job's map over an attempt's whole input.
 pub(super) type MapLoop<Out> = Box<dyn Fn(&Assignment<'_>, &mut Out) -> Result>;
 
 pub(super) fn run_to_output(assignment: &mut Assignment<'_>, map_loop: &MapLoop<Output>) -> Result<TaskDone> {
-    let mut out = Output::create(assignment.context(), &assignment.task.output)?;
+    let mut out = Output::create(assignment.context())?;
     run_loop(assignment, map_loop, &mut out)?;
     Ok(TaskDone { output: Some(out.finish("MAP_OUTPUT_RECORDS")?), extents: Vec::new() })
 }
@@ -55,8 +55,12 @@ pub(super) fn read_parts<Format: InputFormat, Out: DerefMut<Target = Context>>(
     for part in parts {
         (out.part, out.record_offset) = (Format::READS_FILES.then(|| part.clone()), part.offset);
         let mut read_part = || -> Result {
-            let mut reader =
-                Format::open(Source::new(part.clone(), assignment.attempt.task.index, record_limit))?;
+            let mut reader = Format::open(Source::new(
+                part.clone(),
+                out.storage.clone(),
+                assignment.attempt.task.index,
+                record_limit,
+            ))?;
             while let Some(record) = reader.next_record(&mut out.record_offset)? {
                 records += 1;
                 PROGRESS.set_done(bytes + out.record_offset.saturating_sub(part.offset));
@@ -69,7 +73,7 @@ pub(super) fn read_parts<Format: InputFormat, Out: DerefMut<Target = Context>>(
         let outcome = read_part();
         // A changed file explains whatever else went wrong.
         if Format::READS_FILES {
-            Source::check_unchanged(part)?;
+            storage::check_unchanged(part)?;
         }
         outcome?;
         bytes += part.length;

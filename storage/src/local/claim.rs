@@ -5,13 +5,12 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::output::{remove_staging, staging_beside};
-use crate::error::cannot;
-use crate::{Error, Result};
+use crate::commit::staging_beside;
+use crate::{Error, Location, Result};
 
 pub(super) struct ClaimFile {
     path: PathBuf,
@@ -20,18 +19,18 @@ pub(super) struct ClaimFile {
 
 impl ClaimFile {
     /// Claims `output`. If this process dies, the next claimant deletes the staging named `disposable`.
-    pub fn take(output: &Path, disposable: Option<&str>) -> Result<Self> {
+    pub fn take(output: &Location, disposable: Option<&str>) -> Result<Self> {
         let path = path_for(output);
-        let failed = || cannot("write beside", output);
+        let failed = || output.cannot("write beside");
         let mut lock = File::options().read(true).append(true).create(true).open(&path).map_err(failed())?;
         // Its last holder may have deleted the file between our opening and our locking it.
         let still_there = |lock: &File| Some(path.metadata().ok()?.ino() == lock.metadata().ok()?.ino());
         if is_locked_by_another(&lock) || still_there(&lock) != Some(true) {
-            return Err(Error::OutputClaimed(output.into()));
+            return Err(Error::OutputClaimed(output.uri()));
         }
         let abandoned = io::read_to_string(&lock).unwrap_or_default();
         if !abandoned.is_empty() && abandoned.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            remove_staging(&staging_beside(output, &abandoned))?;
+            staging_beside(output, &abandoned).remove()?;
         }
         lock.set_len(0)
             .and_then(|()| lock.write_all(disposable.unwrap_or_default().as_bytes()))
@@ -39,7 +38,7 @@ impl ClaimFile {
         Ok(Self { path, _lock: lock })
     }
 
-    pub fn is_held(output: &Path) -> bool {
+    pub fn is_held(output: &Location) -> bool {
         File::open(path_for(output))
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
@@ -57,7 +56,7 @@ fn is_locked_by_another(file: &File) -> bool {
     matches!(file.try_lock(), Err(TryLockError::WouldBlock))
 }
 
-fn path_for(output: &Path) -> PathBuf {
-    let name = output.file_name().unwrap_or_default();
-    output.with_file_name(format!(".mrs-claim-{:016x}", xxh3_64(name.as_encoded_bytes())))
+fn path_for(output: &Location) -> PathBuf {
+    let name = output.path.file_name().unwrap_or_default();
+    output.path.with_file_name(format!(".mrs-claim-{:016x}", xxh3_64(name.as_encoded_bytes())))
 }

@@ -1,48 +1,146 @@
 //! A POSIX file system: a local disk, or a shared one that every machine mounts at the same path.
 
 mod claim;
-mod list;
-mod output;
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Read, Seek};
+use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
-use mrs_proto::{OutputPlace, bytes_to_path};
+use claim::ClaimFile;
+use mrs_proto::{FileLayout, modified_nanos};
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rustix::io::Errno;
 
-use crate::{Claim, Lifetime, Listing, Result, Storage, Winner};
+use crate::commit::{Claim, Lifetime};
+use crate::{Entry, FileSystem, Kind, Location, NewFile, Result};
+
+/// An attempt that is being killed can still add a file to a folder that is being deleted.
+const REMOVE_TRIES: usize = 20;
 
 pub(crate) struct Local;
 
-impl Storage for Local {
-    fn list(&self, input: &Path, max_files: usize) -> Result<Listing> {
-        list::list(input, max_files)
+fn entry(metadata: Metadata) -> Entry {
+    let (kind, version) = match metadata.file_type() {
+        kind if kind.is_file() => (Kind::File, String::new()),
+        kind if kind.is_dir() => (Kind::Folder, format!("{}:{}", metadata.dev(), metadata.ino())),
+        kind if kind.is_symlink() => (Kind::Link, String::new()),
+        _ => (Kind::Special, String::new()),
+    };
+    Entry { kind, size: metadata.len(), modified_nanos: modified_nanos(&metadata), version }
+}
+
+fn entry_if_any(metadata: io::Result<Metadata>) -> io::Result<Option<Entry>> {
+    match metadata {
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        metadata => metadata.map(entry).map(Some),
+    }
+}
+
+impl FileSystem for Local {
+    fn prefix(&self) -> &str {
+        ""
     }
 
-    fn check_output(&self, output: &Path) -> Result<()> {
-        output::check(output)
+    fn stat(&self, path: &Path) -> io::Result<Option<Entry>> {
+        entry_if_any(path.symlink_metadata())
     }
 
-    fn prepare_output(
-        &self,
-        output: &Path,
-        unique: &str,
-        lifetime: Lifetime,
-    ) -> Result<(OutputPlace, Claim)> {
-        output::prepare(output, unique, lifetime)
+    fn stat_target(&self, path: &Path) -> io::Result<Option<Entry>> {
+        entry_if_any(path.metadata())
     }
 
-    fn reclaim_output(&self, place: &OutputPlace) -> Result<Claim> {
-        Ok(Box::new(claim::ClaimFile::take(bytes_to_path(&place.path), None)?))
+    fn read_folder(&self, path: &Path) -> io::Result<Vec<(OsString, Entry)>> {
+        let mut entries = Vec::new();
+        for child in fs::read_dir(path)? {
+            let child = child?;
+            // One that has just been deleted is simply not listed.
+            entries.extend(entry_if_any(child.metadata())?.map(|entry| (child.file_name(), entry)));
+        }
+        Ok(entries)
     }
 
-    fn attempts_folder(&self, place: &OutputPlace) -> PathBuf {
-        bytes_to_path(&place.staging).join(output::ATTEMPTS)
+    fn read(&self, path: &Path, range: Range<u64>, listed: &Entry) -> io::Result<Box<dyn Read + Send>> {
+        let mut file = File::open(path)?;
+        file.seek(io::SeekFrom::Start(range.start))?;
+        Ok(Box::new(Unchanged { range: file.take(range.end - range.start), listed: listed.clone() }))
     }
 
-    fn publish(&self, place: &OutputPlace, winners: &[Winner]) -> Result<()> {
-        output::publish(bytes_to_path(&place.staging), bytes_to_path(&place.path), winners)
+    fn create(&self, path: &Path, _: FileLayout) -> io::Result<Box<dyn NewFile>> {
+        Ok(Box::new(File::create_new(path)?))
     }
 
-    fn clean_up(&self, place: &OutputPlace) -> Result<()> {
-        output::remove_staging(bytes_to_path(&place.staging))
+    fn make_folder(&self, path: &Path, parents: bool) -> io::Result<()> {
+        fs::DirBuilder::new().recursive(parents).create(path)
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        match renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
+            // NFS lacks the flag. A plain rename of a folder can replace nothing but an empty folder.
+            Err(Errno::INVAL | Errno::NOSYS) if self.stat(to)?.is_some() => {
+                Err(ErrorKind::AlreadyExists.into())
+            }
+            Err(Errno::INVAL | Errno::NOSYS) => fs::rename(from, to),
+            outcome => Ok(outcome?),
+        }
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        let mut tries_left = REMOVE_TRIES;
+        loop {
+            let is_folder = self.stat(path)?.is_some_and(|entry| entry.kind == Kind::Folder);
+            match if is_folder { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+                Err(cause) if cause.kind() == ErrorKind::DirectoryNotEmpty && tries_left > 0 => {
+                    tries_left -= 1
+                }
+                Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(()),
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn sync_folder(&self, path: &Path) -> io::Result<()> {
+        File::open(path)?.sync_all()
+    }
+
+    fn check_public(&self, path: &Path) -> Result<()> {
+        crate::private_folder::refuse_private(path)
+    }
+
+    fn claim(&self, output: &Location, unique: &str, lifetime: Lifetime) -> Result<Claim> {
+        Ok(Box::new(ClaimFile::take(output, (lifetime == Lifetime::Temporary).then_some(unique))?))
+    }
+
+    fn is_claimed(&self, output: &Location) -> bool {
+        ClaimFile::is_held(output)
+    }
+}
+
+impl NewFile for File {
+    fn finish(self: Box<Self>) -> io::Result<Vec<u8>> {
+        // An empty file has nothing to sync but its name, which is its folder's to keep.
+        if self.metadata()?.len() > 0 {
+            self.sync_data()?;
+        }
+        Ok(Vec::new())
+    }
+}
+
+/// Checks at the end of the range that the file is still as it was listed.
+struct Unchanged {
+    range: io::Take<File>,
+    listed: Entry,
+}
+
+impl Read for Unchanged {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.range.read(buffer)?;
+        let is_at_end = self.range.limit() == 0 || length == 0 && !buffer.is_empty();
+        if is_at_end && entry(self.range.get_ref().metadata()?) != self.listed {
+            return Err(io::Error::new(ErrorKind::NotFound, "it changed while it was being read"));
+        }
+        Ok(length)
     }
 }

@@ -1,6 +1,7 @@
 //! One attempt, from its launch to its outcome.
 
 mod handle;
+mod storage;
 mod supervise;
 
 use std::io;
@@ -11,11 +12,13 @@ pub(crate) use handle::Handle;
 use mrs_proto::attempt_result::Outcome;
 use mrs_proto::{
     AttemptId, Blame, Empty, Failure, InputLost, JobBrief, Part, Task, TaskDone, TaskKind, TrackerIdentity,
-    bytes_to_path, path_to_bytes,
+    path_to_bytes,
 };
+use mrs_storage::commit::Output;
+use storage::StorageSocket;
 use tokio::task::block_in_place;
 
-use crate::disks::{self, Disks, Scratch};
+use crate::disks::{Disks, Scratch};
 use crate::programs::{ProgramError, Programs};
 use crate::shuffle::{self, GatherError, MapOutputs, Peers};
 use crate::worker::{MemoryWatch, Pool, Worker};
@@ -43,12 +46,10 @@ enum Stop {
     Failed(Failure),
     #[error("cannot use the scratch folder {}: {cause}; check that disk's space and health", path.display())]
     Scratch { path: PathBuf, cause: io::Error },
-    #[error(
-        "cannot create {}: {cause}; the output must be on a file system that every tracker can write to, \
-         at the same path as the JobTracker",
-        path.display()
-    )]
-    Output { path: PathBuf, cause: io::Error },
+    #[error("{0}; the output must be where every tracker can write it, at the same path as the JobTracker")]
+    Output(#[from] mrs_storage::Error),
+    #[error("cannot open a socket for the task's files: {0}")]
+    Socket(io::Error),
     #[error(transparent)]
     Program(#[from] ProgramError),
     #[error(
@@ -81,7 +82,6 @@ pub(crate) async fn run(
     };
     let attempt = Attempt { machine: &machine, brief: &brief, id, scratch: &scratch, handle: &handle };
     let outcome = attempt.run(parts).await;
-    let output_folder = attempt.output_folder();
     match outcome {
         Ok(done) => {
             let output = done.output.unwrap_or_default();
@@ -98,10 +98,8 @@ pub(crate) async fn run(
             if matches!(&outcome, Outcome::Failed(failure) if failure.blame() == Blame::Machine) {
                 machine.disks.distrust(&scratch);
             }
-            block_in_place(|| {
-                drop(scratch);
-                output_folder.inspect(|folder| disks::remove(folder));
-            });
+            block_in_place(|| attempt.abandon_output());
+            block_in_place(|| drop(scratch));
             outcome
         }
     }
@@ -121,15 +119,23 @@ impl Attempt<'_> {
         self.id.task.kind == if reducers == 0 { TaskKind::Map } else { TaskKind::Reduce }
     }
 
-    fn output_folder(&self) -> Option<PathBuf> {
-        let attempts =
-            Some(&self.brief.attempts_folder).filter(|folder| !folder.is_empty() && self.writes_output())?;
-        Some(bytes_to_path(attempts).join(self.id.to_string()))
+    /// Blocks.
+    fn output(&self) -> mrs_storage::Result<Option<Output>> {
+        self.brief.output.as_ref().filter(|_| self.writes_output()).map(Output::of).transpose()
+    }
+
+    /// Only frees space early: the JobTracker cleans up after every attempt. Blocks.
+    fn abandon_output(&self) {
+        if let Ok(Some(output)) = self.output()
+            && let Err(error) = output.committer().abandon_attempt(&output, &self.id.to_string())
+        {
+            tracing::warn!("{error}");
+        }
     }
 
     async fn run(&self, parts: Vec<Part>) -> Result<TaskDone, Stop> {
         let prepare = async { Ok::<_, Stop>((self.task(parts).await?, self.worker().await?)) };
-        let (task, mut worker) =
+        let ((task, _storage), mut worker) =
             self.handle.cancel.run_until_cancelled(prepare).await.ok_or(Stop::Killed)??;
         let outcome = self.supervise(&mut worker, &task).await;
         match outcome {
@@ -139,12 +145,19 @@ impl Attempt<'_> {
         outcome
     }
 
-    async fn task(&self, parts: Vec<Part>) -> Result<Task, Stop> {
-        let output = self.output_folder();
-        if let Some(path) = output.clone() {
-            // Never its parents: they exist only where the JobTracker made them, and while the job lives.
-            block_in_place(|| std::fs::create_dir(&path)).map_err(|cause| Stop::Output { path, cause })?;
-        }
+    /// What to tell the worker, and what serves its files if it cannot open them itself.
+    async fn task(&self, parts: Vec<Part>) -> Result<(Task, Option<StorageSocket>), Stop> {
+        let attempt = self.id.to_string();
+        let output = block_in_place(|| {
+            let output = self.output()?;
+            output.iter().try_for_each(|output| output.committer().begin_attempt(output, &attempt))?;
+            Ok::<_, Stop>(output)
+        })?;
+        let (has_output, output_folder) =
+            (output.is_some(), output.as_ref().and_then(|output| output.plain_folder(&attempt)));
+        let storage =
+            StorageSocket::open_if_needed(&attempt, &parts, output.filter(|_| output_folder.is_none()))
+                .map_err(Stop::Socket)?;
         let mut shares = Vec::new();
         if self.id.task.kind == TaskKind::Reduce {
             shares = shuffle::gather(self.machine, self.brief, self.id, &self.scratch.path).await.map_err(
@@ -154,15 +167,18 @@ impl Attempt<'_> {
                 },
             )?;
         }
-        Ok(Task {
-            attempt: self.id.to_string(),
+        let task = Task {
+            attempt,
             host: self.machine.identity.host.clone(),
             scratch: path_to_bytes(&self.scratch.path),
-            output: output.map(path_to_bytes).unwrap_or_default(),
+            has_output,
+            output_folder: output_folder.map(path_to_bytes).unwrap_or_default(),
+            storage_socket: storage.as_ref().map(|socket| socket.name.clone()).unwrap_or_default(),
             parts,
             plan: self.brief.plan.clone(),
             shares,
-        })
+        };
+        Ok((task, storage))
     }
 
     async fn worker(&self) -> Result<Worker, Stop> {

@@ -2,7 +2,7 @@
 
 use mrs_proto::counters::JOB_GROUP;
 use mrs_proto::{Counter, JobState, JobStatus, TaskKind};
-use mrs_storage::Winner;
+use mrs_storage::commit::Winner;
 
 use super::Job;
 

@@ -1,0 +1,115 @@
+//! The one trait that each kind of storage implements.
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::ops::Range;
+use std::path::Path;
+
+use mrs_proto::FileLayout;
+
+use crate::commit::{ByRename, Claim, Committer, Lifetime};
+use crate::{InputFile, Listing, Location, Result, listing};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    #[default]
+    File,
+    Folder,
+    Link,
+    /// A device, a pipe or a socket.
+    Special,
+}
+
+/// What is at a path.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Entry {
+    pub kind: Kind,
+    pub size: u64,
+    pub modified_nanos: i64,
+    /// What else tells this file or folder from another of the same size and time, such as an ETag.
+    pub version: String,
+}
+
+/// A stretch of a file, and the hosts that store it.
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    pub offset: u64,
+    pub length: u64,
+    pub hosts: Vec<String>,
+    /// Each host's rack, where the storage knows it. Otherwise empty.
+    pub racks: Vec<String>,
+}
+
+/// A file being written. One that is dropped unfinished may be left in part.
+pub trait NewFile: Write + Send {
+    /// Makes the file durable. Returns what its [`Committer`] needs to publish it, if anything.
+    fn finish(self: Box<Self>) -> io::Result<Vec<u8>>;
+}
+
+/// A tree of files. Paths are absolute, and lack the scheme and authority.
+pub trait FileSystem: Send + Sync {
+    /// What comes before a path in its URI, such as `hdfs://namenode:8020`. Empty for plain paths.
+    fn prefix(&self) -> &str;
+
+    /// What is at `path`, without following a link there.
+    fn stat(&self, path: &Path) -> io::Result<Option<Entry>>;
+
+    /// What `path` leads to.
+    fn stat_target(&self, path: &Path) -> io::Result<Option<Entry>> {
+        self.stat(path)
+    }
+
+    /// A folder's entries, in any order.
+    fn read_folder(&self, path: &Path) -> io::Result<Vec<(OsString, Entry)>>;
+
+    /// The bytes in `range`, which lies within the file, as the file was at `listed`. If it has changed or
+    /// gone, this or a read fails with [`io::ErrorKind::NotFound`]. Ending early is an error too.
+    fn read(&self, path: &Path, range: Range<u64>, listed: &Entry) -> io::Result<Box<dyn Read + Send>>;
+
+    /// Starts a file in a folder that exists. Replaces nothing.
+    fn create(&self, path: &Path, layout: FileLayout) -> io::Result<Box<dyn NewFile>>;
+
+    /// Makes a folder. With `parents`, also those above it, and it may exist already.
+    fn make_folder(&self, path: &Path, parents: bool) -> io::Result<()>;
+
+    /// Moves a file or folder into a folder that exists. Replaces nothing.
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
+
+    /// Deletes a file, or a folder with all in it, if it is there.
+    fn remove(&self, path: &Path) -> io::Result<()>;
+
+    /// Makes a folder's list of entries durable.
+    fn sync_folder(&self, _path: &Path) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Fails if jobs may not use this path.
+    fn check_public(&self, _path: &Path) -> Result<()> {
+        Ok(())
+    }
+
+    /// Adds the files under `folder` to `listing`, in name order, less the hidden ones.
+    fn list_folder(&self, folder: &Location, entry: &Entry, listing: &mut Listing) -> Result<()> {
+        listing::walk(folder, entry, listing, &mut Vec::new())
+    }
+
+    /// Fills in the blocks of files that were listed here, where the storage knows them.
+    fn locate(&self, _files: &mut [&mut InputFile]) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Keeps other jobs from `output`, which is staged under the name `unique`. By default, only the jobs
+    /// of this process.
+    fn claim(&self, output: &Location, _unique: &str, _lifetime: Lifetime) -> Result<Claim> {
+        crate::commit::claim_in_process(output)
+    }
+
+    fn is_claimed(&self, output: &Location) -> bool {
+        crate::commit::is_claimed_in_process(output)
+    }
+
+    /// How outputs are published here.
+    fn committer(&self) -> &dyn Committer {
+        &ByRename
+    }
+}
