@@ -37,6 +37,10 @@ pub enum Error {
     DriverStopped(String),
     #[error("{0}, so the cluster is shutting down")]
     DaemonStopped(String),
+    #[error("{} is a folder; give --recursive to delete it with all that is in it", .0.display())]
+    RemovingFolder(PathBuf),
+    #[error("{} is a root or ends in ..; name what to delete", .0.display())]
+    RemovingRoot(PathBuf),
     #[error("cannot {action} {}: {cause}", path.display())]
     Io { action: &'static str, path: PathBuf, cause: io::Error },
     #[error("cannot write to standard output: {0}")]

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{access, cluster, gate, job, jobtracker, tasktracker, tracker};
+use commands::{access, cluster, fs, gate, job, jobtracker, tasktracker, tracker};
 use error::{Error, Result};
 use mrs_client::{Client, ClusterFile};
 use tracing::Level;
@@ -50,6 +50,9 @@ enum Command {
     /// Stop and resume the admission of jobs
     #[command(subcommand)]
     Gate(gate::Command),
+    /// Work with files on any storage
+    #[command(subcommand)]
+    Fs(fs::Command),
     /// Run the JobTracker
     Jobtracker(jobtracker::Arguments),
     /// Run a TaskTracker
@@ -116,6 +119,7 @@ async fn run(command: Command, global: &Global) -> Result<()> {
         Command::SubmitJob(arguments) => submit::run(arguments, global).await,
         Command::Job(command) => job::run(command, global).await,
         Command::Gate(command) => gate::run(command, global).await,
+        Command::Fs(command) => fs::run(command, global).await,
         Command::Jobtracker(arguments) => jobtracker::run(arguments).await,
         Command::Tasktracker(arguments) => tasktracker::run(arguments, global).await,
         Command::Cluster(command) => cluster::run(command, global).await,

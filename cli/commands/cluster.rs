@@ -33,7 +33,7 @@ pub struct Arguments {
     /// They are named node1, node2 and so on
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u32).range(1..=256))]
     trackers: u32,
-    /// The trackers are dealt to /rack1, /rack2 and so on in turn
+    /// The trackers are dealt to /rack1, /rack2 and so on in turn. For block maps, /rackN also has a host storeN
     #[arg(long, value_name = "R", default_value_t = 1, value_parser = value_parser!(u32).range(1..=256))]
     racks: u32,
     /// As for `mrs jobtracker`
@@ -66,9 +66,10 @@ struct Daemons {
 impl Daemons {
     async fn run(&mut self, arguments: &Arguments, global: &Global) -> Result<()> {
         let (state, topology) = (self.folder.join("state"), self.folder.join("topology"));
-        let table: String = (0..arguments.trackers)
-            .map(|at| format!("node{} /rack{}\n", at + 1, at % arguments.racks + 1))
-            .collect();
+        let trackers =
+            (0..arguments.trackers).map(|at| format!("node{} /rack{}\n", at + 1, at % arguments.racks + 1));
+        let table: String =
+            trackers.chain((1..=arguments.racks).map(|rack| format!("store{rack} /rack{rack}\n"))).collect();
         std::fs::create_dir_all(&self.folder)
             .and_then(|()| std::fs::write(&topology, table))
             .map_err(Error::cannot("write", &topology))?;

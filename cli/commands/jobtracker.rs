@@ -20,7 +20,7 @@ pub struct Arguments {
     /// The HOST or HOST:PORT to put in cluster files, if not the address listened on
     #[arg(long, value_name = "ADDR")]
     advertise: Option<String>,
-    /// A table with a host and its rack on each line
+    /// A table with a host and its rack on each line. Changes take effect without a restart
     #[arg(long, value_name = "FILE")]
     topology: Option<PathBuf>,
     /// A command that gets file paths as arguments and prints where their blocks are
@@ -29,9 +29,9 @@ pub struct Arguments {
     /// The folder that warehouse:/// paths are in
     #[arg(long, value_name = "URI")]
     warehouse: Option<PathBuf>,
-    /// Settings and queues, in TOML. Changes take effect without a restart
-    #[arg(long, value_name = "FILE")]
-    conf: Option<PathBuf>,
+    /// Settings and queues in TOML, or Hadoop's *-site.xml files. Changes take effect without a restart
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    conf: Vec<PathBuf>,
     #[command(flatten)]
     parent: Parent,
 }

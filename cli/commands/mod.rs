@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod cluster;
+pub mod fs;
 pub mod gate;
 pub mod job;
 pub mod jobtracker;

@@ -1,6 +1,6 @@
 //! `mrs tracker`
 
-use mrs_proto::TrackerStatus;
+use mrs_proto::{DEFAULT_RACK, TrackerStatus};
 use serde_json::{Value, json};
 
 use crate::{Global, Result, print};
@@ -33,6 +33,12 @@ pub async fn run(command: Command, global: &Global) -> Result<()> {
 
 fn to_json(tracker: TrackerStatus) -> Value {
     let state = tracker.state().to_string();
+    let is_unmapped = tracker.rack == DEFAULT_RACK;
+    let detail = if is_unmapped && tracker.detail.is_empty() {
+        "unmapped in the topology".into()
+    } else {
+        tracker.detail
+    };
     let identity = tracker.identity.unwrap_or_default();
     json!({
         "host": identity.host,
@@ -43,6 +49,7 @@ fn to_json(tracker: TrackerStatus) -> Value {
         "address": identity.shuffle_address,
         "platform": identity.platform,
         "version": identity.version,
-        "detail": tracker.detail,
+        "unmapped": is_unmapped,
+        "detail": detail,
     })
 }

@@ -30,10 +30,15 @@ pub fn message(text: impl Display) {
 
 /// A reader that has seen enough, such as `head`, is no error.
 pub fn raw(bytes: &[u8]) -> Result<()> {
+    raw_while_read(bytes).map(drop)
+}
+
+/// Says whether anyone is still reading.
+pub fn raw_while_read(bytes: &[u8]) -> Result<bool> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::Stdout(error)),
-        _ => Ok(()),
+        outcome => Ok(outcome.is_ok()),
     }
 }
 

@@ -1,8 +1,12 @@
 //! Running the cluster: the gate, trackers and access.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use mrs_proto::{DrainChange, Empty, Gate, GateChange, Role, TrackerStatus, User, UserRef};
+use mrs_proto::{
+    BlockPlaces, DrainChange, Empty, Gate, GateChange, Role, StoragePath, TrackerStatus, User, UserRef,
+    bytes_to_path,
+};
 
 use crate::calls::call;
 use crate::{Client, Result};
@@ -29,6 +33,17 @@ impl Client {
             tokio::time::sleep(GATE_POLL).await;
         }
         Ok(())
+    }
+
+    /// What `warehouse:///` stands for, if the JobTracker has a warehouse.
+    pub async fn warehouse(&self) -> Result<Option<PathBuf>> {
+        let path = call!(self, get_warehouse, Empty {})?.path;
+        Ok((!path.is_empty()).then(|| bytes_to_path(&path).into()))
+    }
+
+    /// The blocks of the files that a job would read at `path`, as the JobTracker places them.
+    pub async fn locate(&self, path: Vec<u8>) -> Result<BlockPlaces> {
+        call!(self, locate_blocks, StoragePath { path })
     }
 
     pub async fn trackers(&self) -> Result<Vec<TrackerStatus>> {

@@ -8,6 +8,7 @@ mod planning;
 pub mod scheduler;
 mod server;
 mod state;
+mod topology;
 
 pub use config::Config;
 pub use server::{Error, JobTracker, Options};

@@ -42,6 +42,9 @@ pub const MAP_OUTPUT_FILE: &str = "map.out";
 /// A task's budget for buffers, unless its job names another.
 pub const DEFAULT_TASK_MEMORY: u64 = 512 << 20;
 
+/// The rack of a host that the topology does not map.
+pub const DEFAULT_RACK: &str = "/default-rack";
+
 /// The largest executable that a job may have.
 pub const MAX_UPLOAD_BYTES: u64 = 2 << 30;
 

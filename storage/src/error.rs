@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 pub enum Error {
     #[error("{} is not a path that this mrs can use; give a plain or file:// path that every tracker sees", .0.display())]
     Unsupported(PathBuf),
-    #[error("the input {} does not exist", .0.display())]
+    #[error("{} does not exist", .0.display())]
     MissingInput(PathBuf),
-    #[error("the input pattern {} matches no file (names that start with _ or . are skipped)", .0.display())]
+    #[error("the pattern {} matches no file (names that start with _ or . are skipped)", .0.display())]
     NoMatch(PathBuf),
-    #[error("the input {} does not exist, and is not a valid pattern: {cause}", path.display())]
+    #[error("{} does not exist, and is not a valid pattern: {cause}", path.display())]
     BadPattern { path: PathBuf, cause: globset::ErrorKind },
-    #[error("the input {} is not a regular file or a folder; save its data to a file first", .0.display())]
+    #[error("{} is not a regular file or a folder; save its data to a file first", .0.display())]
     NotAFile(PathBuf),
     #[error("the link {} leads back to a folder that holds it; remove it, or name the files with a pattern", .0.display())]
     LinkLoop(PathBuf),
@@ -24,6 +24,12 @@ pub enum Error {
     FolderInUse(PathBuf),
     #[error("the output {} already exists; remove it or choose another path", .0.display())]
     OutputExists(PathBuf),
+    #[error("{} already exists; remove it or choose another path", .0.display())]
+    TargetExists(PathBuf),
+    #[error("{} is inside {}; choose a target outside it", target.display(), source_path.display())]
+    IntoItself { source_path: PathBuf, target: PathBuf },
+    #[error("{} needs a JobTracker started with --warehouse", .0.display())]
+    NoWarehouse(PathBuf),
     #[error("another job is writing to {}; wait for it or choose another path", .0.display())]
     OutputClaimed(PathBuf),
     #[error(

@@ -75,6 +75,11 @@ pub trait FileSystem: Send + Sync {
     /// Moves a file or folder into a folder that exists. Replaces nothing.
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
 
+    /// Whether [`Self::rename`] is one cheap step, and not a copy.
+    fn renames_at_once(&self) -> bool {
+        true
+    }
+
     /// Deletes a file, or a folder with all in it, if it is there.
     fn remove(&self, path: &Path) -> io::Result<()>;
 

@@ -6,6 +6,7 @@
 
 mod block_map;
 pub mod commit;
+mod copy;
 mod error;
 mod file_store;
 mod file_system;

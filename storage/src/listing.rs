@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use globset::GlobBuilder;
+use mrs_proto::{BlockPlace, path_to_bytes};
 
 use crate::private_folder::MARKER;
 use crate::{Block, Entry, Error, Kind, Location, Result};
@@ -17,6 +18,21 @@ pub struct InputFile {
     pub entry: Entry,
     /// In offset order. Empty if the file's location is not known.
     pub blocks: Vec<Block>,
+}
+
+impl InputFile {
+    /// Its blocks as messages. A file whose location is not known is one block with no hosts.
+    pub fn block_places(&self) -> Vec<BlockPlace> {
+        let whole = [Block { length: self.entry.size, ..Block::default() }];
+        let place = |Block { offset, length, hosts, racks }| BlockPlace {
+            path: path_to_bytes(&self.path),
+            offset,
+            length,
+            hosts,
+            racks,
+        };
+        if self.blocks.is_empty() { &whole[..] } else { &self.blocks }.iter().cloned().map(place).collect()
+    }
 }
 
 /// What a job's inputs name.

@@ -12,6 +12,8 @@ use mrs_proto::bytes_to_path;
 use crate::local::Local;
 use crate::{Entry, Error, FileSystem, Result};
 
+const WAREHOUSE_SCHEME: &str = "warehouse:";
+
 /// A file or folder, which need not exist.
 #[derive(Clone)]
 pub struct Location {
@@ -41,6 +43,18 @@ impl Location {
         let connect = || connect(scheme, authority).unwrap_or_else(|| Err(unsupported()));
         let file_system = CONNECTED.entry(prefix.to_owned()).or_try_insert_with(connect)?.clone();
         Ok(Self { file_system, path: Path::new("/").join(path).components().collect() })
+    }
+
+    pub fn is_in_warehouse(uri: &Path) -> bool {
+        uri.starts_with(WAREHOUSE_SCHEME)
+    }
+
+    /// Like [`Self::parse`], with `warehouse:///` standing for `warehouse`.
+    pub fn parse_within(warehouse: Option<&Path>, uri: &Path) -> Result<Self> {
+        match uri.strip_prefix(WAREHOUSE_SCHEME) {
+            Ok(inside) => Self::parse(warehouse.ok_or_else(|| Error::NoWarehouse(uri.into()))?.join(inside)),
+            Err(_) => Self::parse(uri),
+        }
     }
 
     /// What [`Self::parse`] takes.

@@ -79,6 +79,16 @@ fn machine_memory() -> u64 {
     system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
 }
 
+/// Only for locality, which does without them if they cannot be had.
+fn interface_addresses() -> Vec<String> {
+    let interfaces = if_addrs::get_if_addrs().unwrap_or_default();
+    interfaces
+        .iter()
+        .filter(|interface| !interface.is_loopback())
+        .map(|interface| interface.ip().to_string())
+        .collect()
+}
+
 /// One for each core, as far as three quarters of the memory go at the default `--memory`.
 pub fn default_slots() -> u32 {
     let cores = std::thread::available_parallelism().map_or(1, usize::from) as u64;
@@ -110,6 +120,7 @@ pub async fn run(options: Options, shutdown: Shutdown) -> Result<(), Error> {
         shuffle_address,
         platform: mrs_proto::platform(),
         version: mrs_proto::VERSION.into(),
+        addresses: interface_addresses(),
     };
     let machine = Arc::new(Machine {
         programs: Programs::new(disks.cache_folder()?, !options.embedded, &options.cluster)?,

@@ -4,10 +4,12 @@ mod harness;
 
 mod built_in_jobs;
 mod cluster;
+mod files;
 mod gate;
 mod input;
 mod locality;
 mod output;
 mod refusals;
+mod topology;
 mod trust;
 mod user_jobs;

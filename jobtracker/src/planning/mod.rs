@@ -1,24 +1,24 @@
 //! From a client's job to one that the scheduler can run: defaults filled in, input listed and cut.
 
+mod inputs;
+mod places;
 mod settings;
 mod sizing;
 mod splits;
-mod topology;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 
+use crate::config::{BadProperty, Config};
+use crate::topology::Topology;
 use mrs_proto::text::Size;
-use mrs_proto::{
-    AcceptedJob, JobBrief, JobPlan, JobSetup, JobSpec, Priority, Shuffle, Split, bytes_to_path, path_to_bytes,
-};
+use mrs_proto::{AcceptedJob, JobBrief, JobPlan, JobSetup, JobSpec, Priority, Shuffle, Split, path_to_bytes};
 use mrs_storage::commit::{Lifetime, Output};
-use mrs_storage::{BlockMap, InputFile, Listing, Location};
+use mrs_storage::{BlockMap, Location};
 pub use settings::Settings;
-pub use topology::{Topology, TopologyError};
 
-const MAX_FILES: usize = 5_000_000;
 const MAX_MAPS: u64 = 2_000_000;
-const WAREHOUSE_SCHEME: &str = "warehouse:";
+
 /// Reading these as text would give a wrong answer without any error.
 const COMPRESSED_SUFFIXES: [&str; 8] = ["gz", "bz2", "zst", "lz4", "snappy", "deflate", "xz", "zip"];
 
@@ -27,8 +27,8 @@ const COMPRESSED_SUFFIXES: [&str; 8] = ["gz", "bz2", "zst", "lz4", "snappy", "de
 pub enum PlanError {
     #[error(transparent)]
     Storage(#[from] mrs_storage::Error),
-    #[error("-D {key}={value} is not valid: {expected}")]
-    BadProperty { key: String, value: String, expected: String },
+    #[error("-D {0}")]
+    BadProperty(#[from] BadProperty),
     #[error("{0} is required")]
     Missing(&'static str),
     #[error("{what} must be {allowed}")]
@@ -39,13 +39,13 @@ pub enum PlanError {
     TooManyMaps,
     #[error("the input {} is compressed, which this mrs cannot read; unpack it first", .0.display())]
     Compressed(PathBuf),
-    #[error("{} needs a JobTracker started with --warehouse", .0.display())]
-    NoWarehouse(PathBuf),
 }
 
 /// What planning needs to know of the cluster.
 pub struct Planner {
     pub topology: Topology,
+    /// Set when storage has told of racks that the scheduler should hear of.
+    pub racks_changed: AtomicBool,
     pub block_map: Option<BlockMap>,
     pub warehouse: Option<PathBuf>,
     pub lifetime: Lifetime,
@@ -69,22 +69,19 @@ impl From<Planned> for JobPlan {
 
 impl Planner {
     /// Changes nothing. Blocks, so it must run on a thread that may.
-    pub fn plan(&self, spec: JobSpec, mut settings: Settings, slots: u64) -> Result<Planned, PlanError> {
+    pub fn plan(
+        &self,
+        spec: JobSpec,
+        mut settings: Settings,
+        config: &Config,
+        slots: u64,
+    ) -> Result<Planned, PlanError> {
         let output = (!spec.output.is_empty()).then(|| self.resolve(&spec.output)).transpose()?;
         output.as_ref().map(Output::check).transpose()?;
-        let mut skipped = Vec::new();
-        let mut splits = Vec::new();
-        if spec.generated_maps.is_none() {
-            let inputs = self.list(&spec.inputs, &mut skipped, &mut settings.warnings)?;
-            if inputs.iter().all(Vec::is_empty) {
-                settings.warnings.push("the input holds no files".into());
-            }
-            splits = splits::cut(
-                &inputs,
-                sizing::split_size(&inputs, settings.split_size, slots)?,
-                &self.topology,
-            );
-        }
+        let (splits, skipped) = match spec.generated_maps {
+            Some(_) => Default::default(),
+            None => self.cut_input(&spec.inputs, &mut settings, config, slots)?,
+        };
         let maps = spec.generated_maps.map_or(splits.len() as u64, u64::from);
         if maps > MAX_MAPS {
             return Err(PlanError::TooManyMaps);
@@ -142,55 +139,31 @@ impl Planner {
         }
     }
 
-    fn resolve(&self, path: &[u8]) -> Result<Location, PlanError> {
-        let path = bytes_to_path(path);
-        match (path.strip_prefix(WAREHOUSE_SCHEME), &self.warehouse) {
-            (Ok(inside), Some(warehouse)) => Ok(Location::parse(warehouse.join(inside))?),
-            (Ok(_), None) => Err(PlanError::NoWarehouse(path.into())),
-            (Err(_), _) => Ok(Location::parse(path)?),
-        }
-    }
-
-    /// The files of each input, with their blocks where those can be had.
-    fn list(
+    /// The splits, and the names that were skipped.
+    fn cut_input(
         &self,
         inputs: &[Vec<u8>],
-        skipped: &mut Vec<PathBuf>,
-        warnings: &mut Vec<String>,
-    ) -> Result<Vec<Vec<InputFile>>, PlanError> {
-        let mut listing = Listing::new(MAX_FILES);
-        let mut starts = Vec::new();
-        for input in inputs {
-            let (input, start) = (self.resolve(input)?, listing.files.len());
-            listing.add_input(&input)?;
-            starts.push(start);
-            let mut files: Vec<_> = listing.files[start..].iter_mut().collect();
-            if let Err(error) = input.file_system.locate(&mut files) {
-                warnings.push(format!(
-                    "{input} is read without locality, because its blocks cannot be found: {error}"
-                ));
-            }
-        }
-        if let Some(file) = listing.files.iter().find(|file| is_compressed(&file.path)) {
+        settings: &mut Settings,
+        config: &Config,
+        slots: u64,
+    ) -> Result<(Vec<Split>, Vec<PathBuf>), PlanError> {
+        let inputs::Inputs { files: inputs, skipped, warnings } = self.list(inputs)?;
+        let files = || inputs.iter().flatten();
+        if let Some(file) = files().find(|file| is_compressed(&file.path)) {
             return Err(PlanError::Compressed(file.path.clone()));
         }
-        self.run_block_map(&mut listing.files, warnings);
-        *skipped = listing.skipped;
-        let mut by_input: Vec<_> =
-            starts.into_iter().rev().map(|start| listing.files.split_off(start)).collect();
-        by_input.reverse();
-        Ok(by_input)
-    }
-
-    fn run_block_map(&self, files: &mut [InputFile], warnings: &mut Vec<String>) {
-        let Some(block_map) = &self.block_map else { return };
-        let mut files: Vec<_> = files.iter_mut().filter(|file| file.path.is_absolute()).collect();
-        if let Err(error) = tokio::runtime::Handle::current().block_on(block_map.locate(&mut files)) {
-            files.iter_mut().for_each(|file| file.blocks.clear());
-            warnings.push(format!(
-                "the job runs without locality, because the --block-map command failed: {error}"
-            ));
-        }
+        settings.warnings.extend(warnings);
+        settings.warnings.extend(files().next().is_none().then(|| "the input holds no files".into()));
+        // As under Hadoop, the block size is what cuts the files of shared storage.
+        let is_plain = files().all(|file| file.path.is_absolute());
+        let asked =
+            settings.split_size.or(Some(settings.layout.block_size).filter(|&size| size > 0 && is_plain));
+        let size = sizing::split_size(&inputs, asked, slots)?;
+        let only_racks_matter = config.rack_aware_storage && is_plain;
+        let mut splits =
+            splits::cut(&inputs, size, |host| !only_racks_matter && self.topology.has_tracker_on(host));
+        splits.iter_mut().filter(|_| only_racks_matter).for_each(|split| split.best_hosts = 0);
+        Ok((splits, skipped))
     }
 }
 

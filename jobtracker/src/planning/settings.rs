@@ -1,15 +1,13 @@
 //! A job's settings: its own fields first, then its `-D` properties under Hadoop's names, then defaults.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
 use std::num::{NonZeroU8, NonZeroU32};
-use std::str::FromStr;
 
 use mrs_proto::text::Size;
 use mrs_proto::{DEFAULT_TASK_MEMORY, FileLayout, JobSpec, Priority, Shuffle, TaskPolicy};
 
 use super::PlanError;
-use crate::config::DEFAULT_QUEUE;
+use crate::config::{BadProperty, Config, DEFAULT_QUEUE, Properties};
 
 const MAX_REDUCERS: u32 = 100_000;
 const MAX_ATTEMPTS: u8 = 50;
@@ -33,9 +31,26 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn of(spec: &JobSpec) -> Result<Self, PlanError> {
-        let mut properties =
-            Properties(spec.properties.iter().map(|(key, value)| (&key[..], &value[..])).collect());
+    pub fn of(spec: &JobSpec, config: &Config) -> Result<Self, PlanError> {
+        let mut properties = Properties::new(&spec.properties, Some(&config.job_defaults));
+        let mut settings = Self::read(spec, &mut properties)?;
+        let is_reserved =
+            |key: &&str| ["mapred.", "mapreduce.", "mrs."].iter().any(|prefix| key.starts_with(prefix));
+        settings
+            .warnings
+            .extend(properties.unused().filter(is_reserved).map(|key| format!("-D {key} has no effect")));
+        settings.check(spec)?;
+        Ok(settings)
+    }
+
+    /// Checks the values of `properties`, and returns the names that are not a job's settings.
+    pub fn unused_among(properties: &BTreeMap<String, String>) -> Result<Vec<String>, BadProperty> {
+        let mut properties = Properties::new(properties, None);
+        Self::read(&JobSpec::default(), &mut properties)?;
+        Ok(properties.unused().map(String::from).collect())
+    }
+
+    fn read(spec: &JobSpec, properties: &mut Properties<'_>) -> Result<Self, BadProperty> {
         let mut name =
             properties.take(&["mapreduce.job.name", "mapred.job.name"])?.unwrap_or_else(|| spec.name.clone());
         name.truncate(name.floor_char_boundary(MAX_NAME_BYTES));
@@ -55,7 +70,7 @@ impl Settings {
         let fitting = memory_limit
             .filter(|limit| limit.0 > 0)
             .map_or(u64::MAX, |limit| (limit.0 / 2).max(MIN_MEMORY.0));
-        let mut settings = Self {
+        Ok(Self {
             name,
             queue: Some(spec.queue.clone())
                 .filter(|queue| !queue.is_empty())
@@ -78,17 +93,10 @@ impl Settings {
                     .map_or(0, |Size(size)| size),
                 replication: properties.take(&["dfs.replication"])?.map_or(0, NonZeroU32::get),
             },
-            maps: properties.take_policy("map")?,
-            reduces: properties.take_policy("reduce")?,
+            maps: take_policy(properties, "map")?,
+            reduces: take_policy(properties, "reduce")?,
             warnings: Vec::new(),
-        };
-        let is_reserved =
-            |key: &&str| ["mapred.", "mapreduce.", "mrs."].iter().any(|prefix| key.starts_with(prefix));
-        settings.warnings.extend(
-            properties.0.into_keys().filter(is_reserved).map(|key| format!("-D {key} has no effect")),
-        );
-        settings.check(spec)?;
-        Ok(settings)
+        })
     }
 
     fn check(&mut self, spec: &JobSpec) -> Result<(), PlanError> {
@@ -130,33 +138,15 @@ impl Settings {
     }
 }
 
-/// The properties that have not been used yet.
-struct Properties<'a>(BTreeMap<&'a str, &'a str>);
-
-impl Properties<'_> {
-    /// The value under the first of `names` that is set.
-    fn take<T: FromStr<Err: Display>>(&mut self, names: &[&str]) -> Result<Option<T>, PlanError> {
-        let Some((key, value)) = names.iter().find_map(|name| self.0.remove_entry(*name)) else {
-            return Ok(None);
-        };
-        let bad = |error: T::Err| PlanError::BadProperty {
-            key: key.into(),
-            value: value.into(),
-            expected: error.to_string(),
-        };
-        value.trim().parse().map(Some).map_err(bad)
-    }
-
-    fn take_policy(&mut self, kind: &str) -> Result<TaskPolicy, PlanError> {
-        let attempts =
-            self.take(&[&format!("mapreduce.{kind}.maxattempts"), &format!("mapred.{kind}.max.attempts")])?;
-        let speculate = self.take(&[
-            &format!("mapreduce.{kind}.speculative"),
-            &format!("mapred.{kind}.tasks.speculative.execution"),
-        ])?;
-        Ok(TaskPolicy {
-            max_attempts: attempts.map_or(4, NonZeroU8::get).into(),
-            speculate: speculate.unwrap_or(true),
-        })
-    }
+fn take_policy(properties: &mut Properties<'_>, kind: &str) -> Result<TaskPolicy, BadProperty> {
+    let attempts = properties
+        .take(&[&format!("mapreduce.{kind}.maxattempts"), &format!("mapred.{kind}.max.attempts")])?;
+    let speculate = properties.take(&[
+        &format!("mapreduce.{kind}.speculative"),
+        &format!("mapred.{kind}.tasks.speculative.execution"),
+    ])?;
+    Ok(TaskPolicy {
+        max_attempts: attempts.map_or(4, NonZeroU8::get).into(),
+        speculate: speculate.unwrap_or(true),
+    })
 }

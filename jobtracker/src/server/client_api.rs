@@ -9,9 +9,9 @@ use std::time::Duration;
 use mrs_proto::text::Size;
 use mrs_proto::transport::file_chunks;
 use mrs_proto::{
-    Credentials, DrainChange, Empty, FileChunk, FileHash, FilePresence, Gate, GateChange, JobId, JobList,
-    JobPlan, JobQuery, JobRef, JobSpec, JobStatus, PriorityChange, Role, Submission, SubmitReply,
-    TrackerList, User, UserList, UserRef, job_tracker_server,
+    BlockPlaces, Credentials, DrainChange, Empty, FileChunk, FileHash, FilePresence, Gate, GateChange, JobId,
+    JobList, JobPlan, JobQuery, JobRef, JobSpec, JobStatus, PriorityChange, Role, StoragePath, Submission,
+    SubmitReply, TrackerList, User, UserList, UserRef, job_tracker_server, path_to_bytes,
 };
 use mrs_storage::commit::Lifetime;
 use tokio::task::block_in_place;
@@ -106,7 +106,7 @@ impl job_tracker_server::JobTracker for ClientApi {
 
     async fn plan_job(&self, request: Request<JobSpec>) -> Reply<JobPlan> {
         caller(&request, Role::Submitter)?;
-        let settings = Settings::of(request.get_ref())?;
+        let settings = Settings::of(request.get_ref(), &self.0.config())?;
         Ok(JobPlan::from(self.0.plan(request.into_inner(), settings).await?).into())
     }
 
@@ -168,6 +168,20 @@ impl job_tracker_server::JobTracker for ClientApi {
             }
             chunks => chunks.map(Response::new).map_err(state_disk_failed),
         }
+    }
+
+    async fn get_warehouse(&self, request: Request<Empty>) -> Reply<StoragePath> {
+        caller(&request, Role::Viewer)?;
+        Ok(StoragePath { path: self.0.planner.warehouse.as_ref().map(path_to_bytes).unwrap_or_default() }
+            .into())
+    }
+
+    async fn locate_blocks(&self, request: Request<StoragePath>) -> Reply<BlockPlaces> {
+        caller(&request, Role::Submitter)?;
+        let _turn = self.0.planning.acquire().await;
+        let found = block_in_place(|| self.0.planner.list(&[request.into_inner().path]))?;
+        let blocks = found.files.iter().flatten().flat_map(|file| file.block_places()).collect();
+        Ok(BlockPlaces { blocks, warnings: found.warnings }.into())
     }
 
     async fn get_gate(&self, request: Request<Empty>) -> Reply<Gate> {

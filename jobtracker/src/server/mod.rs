@@ -4,13 +4,14 @@ mod callers;
 mod chores;
 mod client_api;
 mod event_loop;
+mod reload;
 mod submission;
 mod tracker_api;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use dashmap::DashMap;
 use event_loop::Core;
@@ -21,16 +22,17 @@ use mrs_proto::transport::{self, ClusterFile, TransportError};
 use mrs_proto::{JobId, Role};
 use mrs_storage::commit::{Claim, Lifetime, Output};
 use mrs_storage::{BlockMap, FileStore, PrivateFolder};
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::server::TcpIncoming;
 
 use crate::config::{Config, ConfigError};
-use crate::planning::{Planner, Topology, TopologyError};
+use crate::planning::Planner;
 use crate::scheduler::{Command, Saved, SessionId};
 use crate::state::{Access, AccessError, Journal, JournalError, TaskLogs};
+use crate::topology::Topology;
 
 /// The largest request from a client. A job's settings and paths fit many times over.
 const MAX_REQUEST_BYTES: usize = 64 << 20;
@@ -45,7 +47,7 @@ pub struct Options {
     pub listen: String,
     /// What to put in cluster files, if not the address listened on.
     pub advertise: Option<String>,
-    pub conf: Option<PathBuf>,
+    pub conf: Vec<PathBuf>,
     pub topology: Option<PathBuf>,
     pub block_map: Option<String>,
     pub warehouse: Option<PathBuf>,
@@ -60,7 +62,7 @@ impl Options {
             temporary: false,
             listen,
             advertise: None,
-            conf: None,
+            conf: Vec::new(),
             topology: None,
             block_map: None,
             warehouse: None,
@@ -73,8 +75,7 @@ impl Options {
 pub enum Error {
     #[error(transparent)]
     Config(#[from] ConfigError),
-    #[error(transparent)]
-    Topology(#[from] TopologyError),
+
     #[error(transparent)]
     Storage(#[from] mrs_storage::Error),
     #[error(transparent)]
@@ -94,6 +95,7 @@ pub enum Error {
 /// What the services and the event loop share.
 struct Shared {
     core: Core,
+    config: watch::Sender<Arc<Config>>,
     planner: Planner,
     access: Access,
     files: FileStore,
@@ -125,9 +127,11 @@ impl JobTracker {
 
     /// Returns once it is listening. Needs tokio's multi-threaded runtime.
     pub async fn start(options: Options) -> Result<Self, Error> {
-        let config = options.conf.as_deref().map(Config::load).transpose()?.unwrap_or_default();
+        let files = reload::SettingsFiles { conf: options.conf, topology: options.topology };
+        let loaded = files.load()?;
         let planner = Planner {
-            topology: options.topology.as_deref().map(Topology::load).transpose()?.unwrap_or_default(),
+            topology: Topology::default(),
+            racks_changed: AtomicBool::new(false),
             block_map: options.block_map.map(|command| BlockMap { command }),
             warehouse: options.warehouse,
             lifetime: if options.temporary { Lifetime::Temporary } else { Lifetime::Durable },
@@ -146,6 +150,7 @@ impl JobTracker {
         let (core, events) = Core::new();
         let shared = Arc::new(Shared {
             core,
+            config: watch::Sender::default(),
             planner,
             access,
             files: FileStore::new(state.subfolder("uploads")?),
@@ -159,11 +164,12 @@ impl JobTracker {
             _state: state,
         });
 
+        shared.use_settings(&loaded);
         let mut tasks = JoinSet::new();
-        tasks.spawn(event_loop::run(shared.clone(), events, journal, config.clone(), saved));
+        tasks.spawn(event_loop::run(shared.clone(), events, journal, loaded.config.clone(), saved));
         tasks.spawn(serve(shared.clone(), incoming));
         tasks.spawn(chores::sweep_uploads(shared.clone()));
-        options.conf.map(|path| tasks.spawn(chores::reload_config(shared, path, config)));
+        tasks.spawn(reload::watch(shared, files, loaded));
         if !options.temporary {
             for (name, file) in [(Self::TRACKER_FILE, &tracker_file), (Self::ADMIN_FILE, &admin_file)] {
                 let path = options.state.join(name);

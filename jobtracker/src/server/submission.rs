@@ -1,6 +1,7 @@
 //! A job's way in: settings, a first look at the gate, planning, staging, then the scheduler.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use dashmap::Entry;
 use mrs_proto::program::Source;
@@ -12,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
 use super::Shared;
+use crate::Config;
 use crate::planning::{PlanError, Planned, Settings};
 use crate::scheduler::Refusal;
 
@@ -36,10 +38,18 @@ impl From<Refusal> for Status {
 }
 
 impl Shared {
+    pub(super) fn config(&self) -> Arc<Config> {
+        self.config.borrow().clone()
+    }
+
     pub(super) async fn plan(&self, spec: JobSpec, settings: Settings) -> Result<Planned, Status> {
         let _turn = self.planning.acquire().await;
         let slots = self.core.ask(|scheduler| scheduler.usable_slots()).await?;
-        Ok(block_in_place(|| self.planner.plan(spec, settings, slots))?)
+        let planned = block_in_place(|| self.planner.plan(spec, settings, &self.config(), slots))?;
+        if self.planner.racks_changed.swap(false, Relaxed) {
+            self.update_racks().await;
+        }
+        Ok(planned)
     }
 
     /// Runs to its end even if the client goes away, so that it leaves nothing half made. A second try
@@ -79,7 +89,7 @@ impl Shared {
         key: String,
         spec: JobSpec,
     ) -> Result<Result<Accepted, Refusal>, Status> {
-        let settings = Settings::of(&spec)?;
+        let settings = Settings::of(&spec, &self.config())?;
         if spec.output.is_empty() && spec.generated_maps.is_none() {
             return Err(PlanError::Missing("--output").into());
         }

@@ -45,7 +45,7 @@ impl inter_tracker_server::InterTracker for TrackerApi {
             return Err(Status::aborted("a session starts with a Hello"));
         };
         let identity = hello.identity.clone().unwrap_or_default();
-        let rack = self.0.planner.topology.rack_of_tracker(&identity).to_owned();
+        let rack = block_in_place(|| self.0.planner.topology.add_tracker(&identity));
         let (sender, commands) = mpsc::channel(MAX_UNSENT_ORDERS);
         let shared = self.0.clone();
         tokio::spawn(async move {

@@ -1,0 +1,104 @@
+//! Copying and moving a file or a tree, within one process.
+
+use std::io::{self, BufReader, ErrorKind};
+
+use mrs_proto::FileLayout;
+use mrs_proto::transport::random_token;
+
+use crate::commit::{SUCCESS_MARKER, staging_beside};
+use crate::{Entry, Error, Kind, Location, Result};
+
+const BUFFER_BYTES: usize = 1 << 20;
+
+impl Location {
+    /// What this leads to, which must exist.
+    pub fn existing(&self) -> Result<Entry> {
+        let entry = self.attempt("read", |file_system, path| file_system.stat_target(path))?;
+        entry.ok_or_else(|| self.cannot("read")(ErrorKind::NotFound))
+    }
+
+    /// The whole of the file that was `listed` here.
+    pub fn open(&self, listed: &Entry) -> Result<impl io::BufRead + use<>> {
+        if listed.kind != Kind::File {
+            return Err(Error::NotAFile(self.uri()));
+        }
+        let reader =
+            self.attempt("read", |file_system, path| file_system.read(path, 0..listed.size, listed))?;
+        Ok(BufReader::with_capacity(BUFFER_BYTES, reader))
+    }
+
+    /// Makes a durable copy at a path that does not exist. Where the target's storage can rename, the copy
+    /// appears all at once; elsewhere each file does, and `_SUCCESS` comes last.
+    pub fn copy_to(&self, target: &Location) -> Result<()> {
+        let entry = self.check_transfer(target)?;
+        target.parent().make_folders()?;
+        if !target.file_system.renames_at_once() {
+            return copy_tree(self, &entry, target, &mut Vec::new());
+        }
+        let aside = staging_beside(target, &random_token());
+        let outcome = copy_tree(self, &entry, &aside, &mut Vec::new()).and_then(|()| aside.rename_to(target));
+        outcome.inspect_err(|_| drop(aside.remove()))
+    }
+
+    /// Moves this to a path that does not exist: by a rename if it can, and otherwise by copying first.
+    pub fn move_to(&self, target: &Location) -> Result<()> {
+        self.check_transfer(target)?;
+        if self.file_system.prefix() == target.file_system.prefix() {
+            target.parent().make_folders()?;
+            match self.rename_to(target) {
+                Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::CrossesDevices => {}
+                outcome => return outcome.and_then(|()| self.parent().sync_folder()),
+            }
+        }
+        self.copy_to(target).and_then(|()| self.remove())
+    }
+
+    fn check_transfer(&self, target: &Location) -> Result<Entry> {
+        let entry = self.existing()?;
+        if target.stat()?.is_some() {
+            return Err(Error::TargetExists(target.uri()));
+        }
+        // By the folders' identities too, since a link can hide that one is inside the other.
+        let is_source = |folder: Location| {
+            let is_same_folder = |found: Entry| {
+                entry.kind == Kind::Folder && !found.version.is_empty() && found.version == entry.version
+            };
+            folder.path == self.path || folder.existing().is_ok_and(is_same_folder)
+        };
+        if self.file_system.prefix() == target.file_system.prefix() && target.ancestors().any(is_source) {
+            return Err(Error::IntoItself { source_path: self.uri(), target: target.uri() });
+        }
+        Ok(entry)
+    }
+
+    fn rename_to(&self, target: &Location) -> Result<()> {
+        target.attempt("create", |file_system, path| file_system.rename(&self.path, path))?;
+        target.parent().sync_folder()
+    }
+}
+
+/// Follows links. `above` has the versions of the folders being copied, to notice a loop of them.
+fn copy_tree(source: &Location, entry: &Entry, target: &Location, above: &mut Vec<String>) -> Result<()> {
+    if entry.kind != Kind::Folder {
+        let mut reader = source.open(entry)?;
+        let mut file =
+            target.attempt("create", |file_system, path| file_system.create(path, FileLayout::default()))?;
+        return io::copy(&mut reader, &mut file)
+            .and_then(|_| file.finish())
+            .map(drop)
+            .map_err(source.cannot("copy"));
+    }
+    if !entry.version.is_empty() && above.contains(&entry.version) {
+        return Err(Error::LinkLoop(source.uri()));
+    }
+    above.push(entry.version.clone());
+    let mut children = source.read_folder()?;
+    children.sort_by_key(|(name, _)| name == SUCCESS_MARKER);
+    target.make_folders()?;
+    for (name, child) in children {
+        let child = if child.kind == Kind::Link { source.join(&name).existing()? } else { child };
+        copy_tree(&source.join(&name), &child, &target.join(&name), above)?;
+    }
+    above.pop();
+    target.sync_folder()
+}
