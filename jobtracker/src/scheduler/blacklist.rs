@@ -40,7 +40,9 @@ impl Scheduler {
         let involvement = job.involve(holder);
         involvement.losses += 1;
         // Finding the rest of a bad disk's damage one map at a time would use up the reduces' launches.
-        if involvement.losses >= FAILURES_TO_BAR && self.bar(id, holder) {
+        if involvement.losses >= FAILURES_TO_BAR {
+            involvement.losses = 0;
+            self.bar(id, holder);
             self.give_up_outputs(id, holder);
         }
     }
