@@ -159,6 +159,12 @@ impl Scheduler {
     pub(super) fn announce_heartbeat_period(&mut self) {
         let connected: Vec<_> = self.trackers.sessions.values().copied().collect();
         connected.into_iter().for_each(|id| self.welcome(id));
+        // Those that are away may now have less time to come back in.
+        let is_away = |link| matches!(link, Link::Awaited | Link::Disconnected);
+        let away = self.trackers.iter().filter(|(_, tracker)| is_away(tracker.link));
+        for id in away.map(|(id, _)| id).collect::<Vec<_>>() {
+            self.check_silence_at(id, self.clock.awake);
+        }
     }
 
     fn check_silence_at(&mut self, id: TrackerId, at: Millis) {
