@@ -1,5 +1,6 @@
 //! The work folders. Attempts take turns among those that have not failed lately.
 
+use std::cmp::Reverse;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -42,7 +43,7 @@ impl Disks {
         for path in paths {
             let folder = PrivateFolder::lock(path).and_then(|folder| {
                 remove(&folder.path().join(SCRATCH));
-                folder.subfolder(SCRATCH).map(|_| folder)
+                folder.subfolder(SCRATCH).and(folder.subfolder(CACHE)).map(|_| folder)
             });
             match folder {
                 Ok(folder) => folders.push(folder),
@@ -70,8 +71,11 @@ impl Disks {
         write_private(&path, &id).map(|()| id).map_err(|cause| Error::Work { path, cause })
     }
 
-    pub fn cache_folder(&self) -> Result<PathBuf, Error> {
-        Ok(self.roomiest().subfolder(CACHE)?)
+    /// One on each disk, the roomiest first.
+    pub fn cache_folders(&self) -> Vec<PathBuf> {
+        let mut caches: Vec<_> = self.folders.iter().map(|folder| folder.path().join(CACHE)).collect();
+        caches.sort_by_cached_key(|cache| Reverse(free_space(cache)));
+        caches
     }
 
     fn roomiest(&self) -> &PrivateFolder {

@@ -33,7 +33,8 @@ pub(crate) enum ProgramError {
 }
 
 pub(crate) struct Programs {
-    cache: FileStore,
+    /// One on each disk, so that no single disk is needed. A file goes to the first that takes it.
+    caches: Vec<FileStore>,
     /// Whether the cache could be read again after a power cut.
     durable: bool,
     /// On a connection of its own, so that a download never delays a heartbeat.
@@ -43,9 +44,9 @@ pub(crate) struct Programs {
 }
 
 impl Programs {
-    pub fn new(cache: PathBuf, durable: bool, cluster: &ClusterFile) -> Result<Self, TransportError> {
+    pub fn new(caches: Vec<PathBuf>, durable: bool, cluster: &ClusterFile) -> Result<Self, TransportError> {
         Ok(Self {
-            cache: FileStore::new(cache),
+            caches: caches.into_iter().map(FileStore::new).collect(),
             durable,
             jobtracker: InterTrackerClient::new(cluster.connect()?),
             downloads: DashMap::new(),
@@ -63,7 +64,7 @@ impl Programs {
         let download = self.downloads.entry(hash.to_owned()).or_default().clone();
         let _turn = download.lock().await;
         for tries_left in (0..DOWNLOAD_TRIES).rev() {
-            if let Some(path) = self.cache.find(hash) {
+            if let Some(path) = self.find(hash) {
                 return Ok(path);
             }
             match self.download(hash).await {
@@ -73,12 +74,27 @@ impl Programs {
                 outcome => outcome?,
             }
         }
-        self.cache.find(hash).ok_or(ProgramError::Damaged)
+        self.find(hash).ok_or(ProgramError::Damaged)
+    }
+
+    fn find(&self, hash: &str) -> Option<PathBuf> {
+        self.caches.iter().find_map(|cache| cache.find(hash))
     }
 
     async fn download(&self, hash: &str) -> Result<(), ProgramError> {
+        let mut outcome = Ok(());
+        for cache in &self.caches {
+            outcome = self.download_to(cache, hash).await;
+            if !matches!(outcome, Err(ProgramError::Disk(_))) {
+                break;
+            }
+        }
+        outcome
+    }
+
+    async fn download_to(&self, cache: &FileStore, hash: &str) -> Result<(), ProgramError> {
         let mut chunks = self.jobtracker.clone().download(FileHash { hash: hash.into() }).await?.into_inner();
-        let mut file = self.cache.receive()?;
+        let mut file = cache.receive()?;
         while let Some(chunk) = chunks.message().await? {
             block_in_place(|| file.append(&chunk.data))?;
         }
@@ -92,7 +108,7 @@ impl Programs {
     /// Blocks. A file that is deleted too soon is downloaded again.
     pub fn sweep(&self) {
         self.downloads.retain(|_, download| Arc::strong_count(download) > 1);
-        if let Err(error) = self.cache.sweep(|_| false) {
+        for error in self.caches.iter().filter_map(|cache| cache.sweep(|_| false).err()) {
             tracing::warn!("cannot delete old executables: {error}");
         }
     }

@@ -123,7 +123,7 @@ pub async fn run(options: Options, shutdown: Shutdown) -> Result<(), Error> {
         addresses: interface_addresses(),
     };
     let machine = Arc::new(Machine {
-        programs: Programs::new(disks.cache_folder()?, !options.embedded, &options.cluster)?,
+        programs: Programs::new(disks.cache_folders(), !options.embedded, &options.cluster)?,
         disks,
         outputs: Arc::new(MapOutputs::default()),
         peers: Peers::new(options.cluster.authority.clone()),

@@ -200,6 +200,7 @@ impl Tracker {
         } else if matches!(outcome, Outcome::Succeeded(_)) {
             job.successes.insert(id, outcome.clone());
         }
+        log_trouble(id, &outcome);
         self.send_log(id, &handle);
         self.report(id, outcome);
         if has_ended {
@@ -290,6 +291,21 @@ impl Tracker {
             .outbox
             .take()
             .filter(|outbox| outbox.try_send(TrackerMessage { message: Some(message) }).is_ok());
+    }
+}
+
+/// For the operator of this machine, who may not see the JobTracker's log.
+fn log_trouble(attempt: AttemptId, outcome: &Outcome) {
+    match outcome {
+        Outcome::Failed(failure) => tracing::info!(%attempt, cause = ?failure.message, "an attempt failed"),
+        Outcome::InputLost(lost) if !lost.corrupt_maps.is_empty() => {
+            tracing::info!(%attempt, maps = ?lost.corrupt_maps, "a reduce found map output damaged");
+        }
+        Outcome::InputLost(lost) => {
+            let missing = lost.missing_maps.len();
+            tracing::info!(%attempt, missing, unreachable = ?lost.unreachable, "a reduce lacks map output");
+        }
+        Outcome::Succeeded(_) | Outcome::Killed(_) => {}
     }
 }
 
