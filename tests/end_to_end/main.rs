@@ -2,14 +2,25 @@
 
 mod harness;
 
+mod access;
+mod bad_machines;
+mod bad_tasks;
 mod built_in_jobs;
 mod cluster;
 mod files;
 mod gate;
 mod input;
+mod jobtracker_restart;
+mod limits;
 mod locality;
+mod lost_tracker;
+mod nondeterminism;
 mod output;
 mod refusals;
+mod retirement;
+mod settings;
+mod shuffle_faults;
+mod speculation;
 mod topology;
 mod trust;
 mod user_jobs;

@@ -42,6 +42,12 @@ fn count() -> Stage {
                             std::process::abort();
                         }
                         "!print" => println!("printed by a map"),
+                        // Different at every attempt, and sent to every reduce.
+                        "!stamp" => {
+                            let number = attempt_number(out)?;
+                            (0..64).for_each(|key| out.emit(&format!("stamp{key}"), number));
+                            continue;
+                        }
                         _ => {}
                     }
                     out.count("probe", "words", 1);
@@ -62,12 +68,39 @@ fn count() -> Stage {
         )
 }
 
+fn attempt_number(task: &Context) -> Result<u64> {
+    Ok(task.attempt().rsplit('_').next().unwrap_or_default().parse()?)
+}
+
 fn misbehave(kind: &str, task: &mut Context) -> Result {
     let setting = |name: &str| task.property(&format!("probe.{kind}.{name}")).map(str::to_owned);
     let attempt = task.attempt();
-    if let Some(failures) = setting("failures") {
+    if let Some(folder) = setting("roll") {
+        std::fs::write(Path::new(&folder).join(&attempt), "")?;
+    }
+    if setting("broken").is_some_and(|host| host == task.host()) {
+        return Err("this host is broken".into());
+    }
+    // Spares the attempts whose `ATTEMPT@HOST` does not hold this text.
+    if setting("only").is_some_and(|text| !format!("{attempt}@{}", task.host()).contains(&text)) {
+        return Ok(());
+    }
+    if let Some(script) = setting("child") {
+        std::process::Command::new("sh").args(["-c", &script]).spawn()?;
+    }
+    if let Some(bytes) = setting("print") {
+        println!("{}", "x".repeat(bytes.parse()?));
+    }
+    if setting("hang").is_some() {
+        std::thread::sleep(Duration::MAX);
+    }
+    let (counters, failures) = (setting("counters"), setting("failures"));
+    for number in 0..counters.map_or(Ok(0), |count| count.parse())? {
+        task.count(&attempt, &number.to_string(), 1);
+    }
+    if let Some(failures) = failures {
         task.count("probe", "starts", 1);
-        if attempt.rsplit('_').next().unwrap_or_default().parse::<u32>()? < failures.parse()? {
+        if attempt_number(task)? < failures.parse()? {
             return Err("failing on purpose".into());
         }
     }

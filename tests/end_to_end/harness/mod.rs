@@ -1,6 +1,7 @@
 //! What the tests share: a sandbox folder, processes, and a cluster of them.
 
 mod cluster;
+mod faults;
 mod process;
 mod sandbox;
 
@@ -10,7 +11,8 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 pub use cluster::Cluster;
-pub use process::{Finished, Process, is_alive};
+pub use faults::{QUICK_EXPIRY, counter, entries, flip_byte};
+pub use process::{Finished, Process, is_alive, signal, wait_until_dead};
 pub use sandbox::Sandbox;
 
 /// Far beyond what anything should take, even on a busy machine.

@@ -45,6 +45,10 @@ impl Process {
         text(&self.stdout)
     }
 
+    pub fn stderr(&self) -> String {
+        text(&self.stderr)
+    }
+
     #[track_caller]
     pub fn wait_for_message(&self, wanted: &str) {
         wait_until(wanted, || text(&self.stderr).contains(wanted));
@@ -95,4 +99,14 @@ impl Finished {
 /// A process that has died and that nobody has waited for is not alive.
 pub fn is_alive(id: u32) -> bool {
     std::fs::read_to_string(format!("/proc/{id}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+/// Signals a worker, or another descendant of a process that the test started. Says whether it was there.
+pub fn signal(id: u32, signal: Signal) -> bool {
+    kill_process(Pid::from_raw(id as i32).unwrap(), signal).is_ok()
+}
+
+#[track_caller]
+pub fn wait_until_dead(id: u32) {
+    wait_until("a process to die", || !is_alive(id));
 }
