@@ -40,6 +40,20 @@ pub struct Block {
     pub racks: Vec<String>,
 }
 
+/// What a copy may preserve. None is what the storage does not have or, when setting, what is to stay.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Attributes {
+    /// HDFS keeps whole milliseconds.
+    pub modified_nanos: Option<i64>,
+    pub accessed_nanos: Option<i64>,
+    pub mode: Option<u32>,
+    /// A name, or a number where there is none.
+    pub owner: Option<String>,
+    pub group: Option<String>,
+    /// Chosen when a file is created, and never set later.
+    pub layout: Option<FileLayout>,
+}
+
 /// A file being written. One that is dropped unfinished may be left in part.
 pub trait NewFile: Write + Send {
     /// Makes the file durable. Returns what its [`Committer`] needs to publish it, if anything.
@@ -82,6 +96,27 @@ pub trait FileSystem: Send + Sync {
 
     /// Deletes a file, or a folder with all in it, if it is there.
     fn remove(&self, path: &Path) -> io::Result<()>;
+
+    /// Moves a file into a folder that exists, in one step that replaces any file at `to`.
+    fn replace(&self, _from: &Path, _to: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// Moves the bytes of `pieces` onto the end of `target`, durably, and deletes them. All are finished
+    /// files of one layout in one folder. After a failure `target` may have some of the bytes.
+    fn concat(&self, _target: &Path, _pieces: &[&Path]) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// Of what `path` leads to.
+    fn attributes(&self, _path: &Path) -> io::Result<Attributes> {
+        Ok(Attributes::default())
+    }
+
+    /// Sets those that are given and that the storage has.
+    fn set_attributes(&self, _path: &Path, _attributes: &Attributes) -> io::Result<()> {
+        Ok(())
+    }
 
     /// Makes a folder's list of entries durable.
     fn sync_folder(&self, _path: &Path) -> io::Result<()> {

@@ -23,9 +23,10 @@ pub struct Location {
 }
 
 /// The file system that a URI's scheme and authority name.
-fn connect(scheme: &str, _authority: &str) -> Option<Result<Arc<dyn FileSystem>>> {
+fn connect(scheme: &str, authority: &str) -> Option<Result<Arc<dyn FileSystem>>> {
     match scheme {
         "file" => Some(Ok(Arc::new(Local))),
+        "hdfs" => Some(crate::hdfs::connect(authority)),
         _ => None,
     }
 }

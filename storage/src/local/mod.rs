@@ -1,5 +1,6 @@
 //! A POSIX file system: a local disk, or a shared one that every machine mounts at the same path.
 
+mod attributes;
 mod claim;
 
 use std::ffi::OsString;
@@ -15,7 +16,7 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
 use crate::commit::{Claim, Lifetime};
-use crate::{Entry, FileSystem, Kind, Location, NewFile, Result};
+use crate::{Attributes, Entry, FileSystem, Kind, Location, NewFile, Result};
 
 /// An attempt that is being killed can still add a file to a folder that is being deleted.
 const REMOVE_TRIES: usize = 20;
@@ -99,6 +100,29 @@ impl FileSystem for Local {
                 outcome => return outcome,
             }
         }
+    }
+
+    fn replace(&self, from: &Path, to: &Path) -> io::Result<()> {
+        fs::rename(from, to)
+    }
+
+    fn concat(&self, target: &Path, pieces: &[&Path]) -> io::Result<()> {
+        // Not opened to append, which would keep the kernel from copying by itself.
+        let mut whole = File::options().write(true).open(target)?;
+        whole.seek(io::SeekFrom::End(0))?;
+        for piece in pieces {
+            io::copy(&mut File::open(piece)?, &mut whole)?;
+        }
+        whole.sync_data()?;
+        pieces.iter().try_for_each(fs::remove_file)
+    }
+
+    fn attributes(&self, path: &Path) -> io::Result<Attributes> {
+        attributes::get(path)
+    }
+
+    fn set_attributes(&self, path: &Path, attributes: &Attributes) -> io::Result<()> {
+        attributes::set(path, attributes)
     }
 
     fn sync_folder(&self, path: &Path) -> io::Result<()> {
