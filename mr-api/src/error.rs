@@ -20,8 +20,10 @@ pub(crate) enum TaskError {
     Input { path: PathBuf, cause: io::Error },
     #[error("the input {} changed while the job ran; submit the job again once nothing writes to it", .0.display())]
     InputChanged(PathBuf),
-    #[error("the line is not UTF-8 ({0}); convert the file, or read it with `Lines`, which takes any bytes")]
-    NotUtf8(std::str::Utf8Error),
+    #[error("cannot read the input {}: {cause}", path.display())]
+    Malformed { path: PathBuf, cause: String },
+    #[error("{0}")]
+    BadOption(String),
     #[error("cannot write the output {}: {cause}", path.display())]
     Output { path: PathBuf, cause: io::Error },
     #[error("a record is larger than the limit of {}, which grows to an eighth of --memory, up to 1 GiB", Size(*.0 as u64))]
@@ -38,7 +40,7 @@ impl TaskError {
     fn blame(&self) -> Blame {
         match self {
             Self::Input { .. } | Self::Output { .. } => Blame::Machine,
-            Self::InputChanged(_) | Self::NotUtf8(_) => Blame::Data,
+            Self::InputChanged(_) | Self::Malformed { .. } | Self::BadOption(_) => Blame::Data,
             Self::RecordTooLarge(_) | Self::TooManyCounters | Self::CounterNameTooLong => Blame::Limit,
         }
     }
@@ -52,6 +54,7 @@ pub(crate) fn to_failure(error: &Error) -> Failure {
     let blame = match error.downcast_ref::<TaskError>() {
         Some(ours) => ours.blame(),
         None if error.is::<mrs_engine::Error>() => Blame::Machine,
+        None if error.is::<crate::BadRecord>() => Blame::Data,
         None => Blame::Code,
     };
     Failure::new(blame, mrs_proto::text::with_causes(error.as_ref()))

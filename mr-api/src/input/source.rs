@@ -1,25 +1,60 @@
 //! A byte range of an input file that must stay as it was when the job listed it.
 
+use std::cell::Cell;
+use std::fmt::Display;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
+use std::rc::Rc;
 
-use mrs_proto::{Part, bytes_to_path};
+use mrs_proto::{Part, TaskId, TaskKind, bytes_to_path};
 
+use super::{BadRecord, InputFormat, Splitting};
+use crate::error::TaskError;
 use crate::storage::{self, Storage};
-use crate::{Error, Result};
+use crate::{Error, Options, Result};
 
-/// The file and range that an [`InputFormat`](crate::InputFormat) is to read.
+/// The file and range that an [`InputFormat`] is to read.
+#[derive(Clone)]
 pub struct Source {
     part: Part,
+    range: Range<u64>,
     storage: Storage,
-    pub(crate) map_number: u32,
+    options: Options,
+    pub(crate) task: TaskId,
     pub(crate) record_limit: usize,
+    meter: Meter,
 }
 
 impl Source {
-    pub(crate) fn new(part: Part, storage: Storage, map_number: u32, record_limit: usize) -> Self {
-        Self { part, storage, map_number, record_limit }
+    pub(crate) fn new(
+        part: Part,
+        storage: Storage,
+        options: Options,
+        task: TaskId,
+        record_limit: usize,
+    ) -> Self {
+        let range = part.offset..part.offset + part.length;
+        let meter = Meter { start: part.offset, fetched: Rc::default() };
+        Self { part, range, storage, options, task, record_limit, meter }
+    }
+
+    /// Starts `Format` on the range. Nothing, if the file cannot be cut and another range reads it.
+    pub(crate) fn open<Format: InputFormat>(mut self) -> Result<Option<Format::Reader>> {
+        let is_whole = Format::splitting(&self.options)? == Splitting::Never;
+        if is_whole && !self.widen_to_whole_file() {
+            return Ok(None);
+        }
+        Format::open(self).map(Some)
+    }
+
+    /// For a file that cannot be cut, gives all of it to its first range. Returns whether this is that one.
+    pub(crate) fn widen_to_whole_file(&mut self) -> bool {
+        // A sample needs only as much as was asked for.
+        if self.task.kind != TaskKind::Plan {
+            self.range.end = u64::MAX;
+        }
+        self.range.start == 0
     }
 
     /// The file's path.
@@ -27,18 +62,77 @@ impl Source {
         bytes_to_path(&self.part.path)
     }
 
-    /// This map's share of the file. A record that starts in it may end beyond it.
+    /// This map's share of the file. A record that starts in it may end beyond it. If the file cannot be
+    /// cut, the range may itself reach beyond the file's end.
     pub fn range(&self) -> Range<u64> {
-        self.part.offset..self.part.offset + self.part.length
+        self.range.clone()
+    }
+
+    /// The options of the job's input.
+    pub fn options(&self) -> &Options {
+        &self.options
     }
 
     /// The file's bytes from `offset` to its end. Pass its errors through [`Self::unreadable`].
     pub fn read_from(&self, offset: u64) -> Result<Box<dyn Read>> {
-        self.storage.read_from(&self.part, offset).map_err(|cause| self.unreadable(cause))
+        let file = self.storage.read_from(&self.part, offset).map_err(|cause| self.unreadable(cause))?;
+        Ok(Box::new(Metered(file, self.meter.fetched.clone())))
     }
 
     /// The error for a read that failed, with the file's name.
     pub fn unreadable(&self, cause: io::Error) -> Error {
         storage::unreadable(&self.part, cause)
+    }
+
+    /// The error for a file that is not what the format expects, so that none of the rest can be read.
+    #[cold]
+    pub fn malformed(&self, cause: impl Display) -> Error {
+        TaskError::Malformed { path: self.path().into(), cause: cause.to_string() }.into()
+    }
+
+    /// The [`BadRecord`] error for the record `bytes`, which starts at `offset`.
+    #[cold]
+    pub fn bad_record(&self, offset: u64, bytes: &[u8], cause: impl Display) -> Error {
+        BadRecord { path: self.path().into(), offset, bytes: bytes.into(), cause: cause.to_string() }.into()
+    }
+
+    /// Fails if the task's memory is too small for a record of `size` bytes. Ask before allocating one.
+    #[inline]
+    pub fn check_record_size(&self, size: usize) -> Result {
+        if size > self.record_limit {
+            return Err(TaskError::RecordTooLarge(self.record_limit).into());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn stored_length(&self) -> u64 {
+        self.part.length
+    }
+
+    pub(crate) fn meter(&self) -> Meter {
+        self.meter.clone()
+    }
+}
+
+/// Tells how much of a part has been read.
+#[derive(Clone)]
+pub(crate) struct Meter {
+    start: u64,
+    fetched: Rc<Cell<u64>>,
+}
+
+impl Meter {
+    /// The stored bytes behind the record at `offset`, which in a compressed file runs ahead of them.
+    #[inline(always)]
+    pub fn done(&self, offset: u64) -> u64 {
+        offset.saturating_sub(self.start).min(self.fetched.get())
+    }
+}
+
+struct Metered(Box<dyn Read>, Rc<Cell<u64>>);
+
+impl Read for Metered {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&length| self.1.update(|fetched| fetched + length as u64))
     }
 }

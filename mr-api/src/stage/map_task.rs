@@ -8,13 +8,16 @@ use super::emitter::MakeCombiner;
 use super::{Assignment, Emitter};
 use crate::context::PROGRESS;
 use crate::worker::catch_panic;
-use crate::{Context, InputFormat, Key, Output, Result, Source, Value, storage};
+use crate::{Context, InputFormat, Key, Options, Output, OutputFormat, Result, Source, Value, storage};
 
 /// Runs the job's map over an attempt's whole input.
 pub(super) type MapLoop<Out> = Box<dyn Fn(&Assignment<'_>, &mut Out) -> Result>;
 
-pub(super) fn run_to_output(assignment: &mut Assignment<'_>, map_loop: &MapLoop<Output>) -> Result<TaskDone> {
-    let mut out = Output::create(assignment.context())?;
+pub(super) fn run_to_output<F: OutputFormat>(
+    assignment: &mut Assignment<'_>,
+    map_loop: &MapLoop<Output<F>>,
+) -> Result<TaskDone> {
+    let mut out = assignment.output()?;
     run_loop(assignment, map_loop, &mut out)?;
     Ok(TaskDone { output: Some(out.finish("MAP_OUTPUT_RECORDS")?), extents: Vec::new() })
 }
@@ -44,26 +47,31 @@ fn run_loop<Out: DerefMut<Target = Context>>(
 #[inline(always)]
 pub(super) fn read_parts<Format: InputFormat, Out: DerefMut<Target = Context>>(
     assignment: &Assignment<'_>,
+    options: &Options,
     out: &mut Out,
     mut map: impl FnMut(Format::Record<'_>, &mut Out) -> Result,
 ) -> Result {
     let no_file = [Part::default()];
     let parts = if Format::READS_FILES { &assignment.task.parts[..] } else { &no_file };
+    let options = options.over(&assignment.setup.properties);
     let record_limit = mrs_engine::record_limit(out.memory);
     let (mut records, mut bytes) = (0, 0);
     PROGRESS.start(parts.iter().map(|part| part.length).sum());
     for part in parts {
         (out.part, out.record_offset) = (Format::READS_FILES.then(|| part.clone()), part.offset);
         let mut read_part = || -> Result {
-            let mut reader = Format::open(Source::new(
+            let source = Source::new(
                 part.clone(),
                 out.storage.clone(),
-                assignment.attempt.task.index,
+                options.clone(),
+                assignment.attempt.task,
                 record_limit,
-            ))?;
-            while let Some(record) = reader.next_record(&mut out.record_offset)? {
+            );
+            let meter = source.meter();
+            let Some(mut reader) = source.open::<Format>()? else { return Ok(()) };
+            while let Some(record) = Format::next_record(&mut reader, &mut out.record_offset)? {
                 records += 1;
-                PROGRESS.set_done(bytes + out.record_offset.saturating_sub(part.offset));
+                PROGRESS.set_done(bytes + meter.done(out.record_offset));
                 let outcome = map(record, out);
                 out.check()?;
                 outcome?;

@@ -58,7 +58,7 @@ pub struct Stage<S = ()> {
 impl<S> Stage<S> {
     /// Starts a stage that reads its input as `Format`, such as [`Lines`](crate::Lines).
     pub fn read<Format: InputFormat>() -> Reading<S, Format> {
-        Reading(PhantomData)
+        Reading::new()
     }
 }
 

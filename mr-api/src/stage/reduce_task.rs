@@ -7,16 +7,16 @@ use super::values::Groups;
 use super::{Assignment, Values};
 use crate::context::PROGRESS;
 use crate::worker::catch_panic;
-use crate::{Key, Output, Result, Value};
+use crate::{Key, Output, OutputFormat, Result, Value};
 
 /// How much of a key an error message shows.
 const SHOWN_KEY_BYTES: usize = 100;
 
 #[inline(always)]
-pub(super) fn run<K: Key + ?Sized, V: Value + ?Sized>(
+pub(super) fn run<K: Key + ?Sized, V: Value + ?Sized, F: OutputFormat>(
     assignment: &mut Assignment<'_>,
-    out: &mut Output,
-    mut reduce: impl FnMut(K::Item<'_>, Values<'_, '_, V>, &mut Output) -> Result,
+    out: &mut Output<F>,
+    mut reduce: impl FnMut(K::Item<'_>, Values<'_, '_, V>, &mut Output<F>) -> Result,
 ) -> Result<TaskDone> {
     let shares: Vec<_> = assignment.task.shares.iter().map(engine_share).collect();
     let input = ReduceInput {

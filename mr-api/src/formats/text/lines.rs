@@ -4,37 +4,35 @@
 //! line to the first range. So a range drops all up to its first line end, and reads past its own end.
 
 use std::io::Read;
-use std::ops::Range;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{InputFormat, Source};
-use crate::Result;
-use crate::error::TaskError;
+use crate::input::Window;
+use crate::{InputFormat, Options, OutputFormat, Result, Source, Text};
 
-const READ_SIZE: u64 = 256 << 10;
 const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
 const UTF16_MARKS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
 
 /// Lines as `&[u8]`, without their ends. LF, CRLF and a lone CR each end a line, and the last line
 /// needs no end. A byte order mark is dropped, and text that has UTF-16's comes as UTF-8. Any other
 /// bytes come as they are.
-pub struct Lines {
-    source: Source,
-    file: Box<dyn Read>,
-    buffer: Vec<u8>,
-    unread: Range<usize>,
-    /// The offset in the file of the buffer's first byte.
-    buffer_offset: u64,
+///
+/// This is also the default output format, which writes any [`Text`] and then LF.
+pub struct Lines;
+
+pub struct LineReader {
+    window: Window,
     /// The last offset at which one of this range's lines may start.
     last_start: u64,
-    at_end_of_file: bool,
+    /// The length of the line that was read last, and that with its end.
+    last: (usize, usize),
 }
 
 impl InputFormat for Lines {
     type Record<'a> = &'a [u8];
+    type Reader = LineReader;
 
-    fn open(source: Source) -> Result<Self> {
+    fn open(source: Source) -> Result<LineReader> {
         let range = source.range();
         let mut file = source.read_from(0)?;
         let mut mark = Vec::with_capacity(UTF8_MARK.len());
@@ -53,16 +51,7 @@ impl InputFormat for Lines {
             (0, false) => (Box::new(std::io::Cursor::new(mark).chain(file)), 0, range.end),
             (start, false) => (source.read_from(start)?, start, range.end),
         };
-        let buffer = vec![0; (range.end - range.start + 1024).min(READ_SIZE) as usize];
-        let mut lines = Self {
-            source,
-            file,
-            buffer,
-            unread: 0..0,
-            buffer_offset: start,
-            last_start,
-            at_end_of_file: false,
-        };
+        let mut lines = LineReader { window: Window::over(source, file, start), last_start, last: (0, 0) };
         if range.start > 0 {
             lines.skip_line()?;
         }
@@ -70,112 +59,131 @@ impl InputFormat for Lines {
     }
 
     #[inline(always)]
-    fn next_record(&mut self, offset: &mut u64) -> Result<Option<&[u8]>> {
-        *offset = self.offset();
-        if *offset > self.last_start {
-            return Ok(None);
-        }
-        let line = match self.take_line(0) {
-            Some(line) => Some(line),
-            None => self.read_until_line()?,
-        };
-        Ok(line.map(|line| &self.buffer[line]))
+    fn next_record<'a>(lines: &'a mut LineReader, offset: &mut u64) -> Result<Option<&'a [u8]>> {
+        Ok(lines.advance(offset)?.then(|| lines.line()))
+    }
+
+    fn last_record(lines: &LineReader) -> &[u8] {
+        lines.line()
     }
 }
 
-impl Lines {
+impl OutputFormat for Lines {
+    type Record<'a> = dyn Text + 'a;
+    type Writer = ();
+
+    fn create(_: &Options, _: &mut Vec<u8>) -> Result {
+        Ok(())
+    }
+
     #[inline(always)]
-    fn offset(&self) -> u64 {
-        self.buffer_offset + self.unread.start as u64
+    fn write((): &mut (), line: &Self::Record<'_>, file: &mut Vec<u8>) -> Result {
+        line.append_to(file);
+        file.push(b'\n');
+        Ok(())
+    }
+}
+
+impl LineReader {
+    /// Moves to the range's next line, if it has one.
+    #[inline(always)]
+    pub(crate) fn advance(&mut self, offset: &mut u64) -> Result<bool> {
+        *offset = self.window.offset();
+        Ok(*offset <= self.last_start && (self.take_line(0) || self.read_until_line()?))
+    }
+
+    #[inline(always)]
+    pub(crate) fn line(&self) -> &[u8] {
+        &self.window.behind(self.last.1)[..self.last.0]
+    }
+
+    #[cold]
+    pub(crate) fn bad_line(&self, cause: impl std::fmt::Display) -> crate::Error {
+        self.window.source.bad_record(self.window.offset() - self.last.1 as u64, self.line(), cause)
     }
 
     /// Takes a line if the buffer holds its whole end, which is not among the first `skip` unread bytes.
     #[inline(always)]
-    fn take_line(&mut self, skip: usize) -> Option<Range<usize>> {
-        let (start, filled) = (self.unread.start, &self.buffer[..self.unread.end]);
-        let end = start + skip + memchr::memchr2(b'\n', b'\r', &filled[start + skip..])?;
-        self.unread.start = match (filled[end], filled.get(end + 1)) {
+    fn take_line(&mut self, skip: usize) -> bool {
+        let unread = self.window.unread();
+        let Some(end) = memchr::memchr2(b'\n', b'\r', &unread[skip..]).map(|at| skip + at) else {
+            return false;
+        };
+        let next = match (unread[end], unread.get(end + 1)) {
             (b'\r', Some(b'\n')) => end + 2,
-            (b'\r', None) if !self.at_end_of_file => return None,
+            (b'\r', None) if !self.window.has_read_all() => return false,
             _ => end + 1,
         };
-        Some(start..end)
+        self.last = (end, next);
+        self.window.advance(next);
+        true
     }
 
     #[cold]
-    fn read_until_line(&mut self) -> Result<Option<Range<usize>>> {
-        let limit = self.source.record_limit;
-        let line = loop {
-            if self.at_end_of_file || self.unread.len() > limit + 1 {
-                let rest = self.unread.clone();
-                self.unread.start = rest.end;
-                break Some(rest).filter(|rest| !rest.is_empty());
+    fn read_until_line(&mut self) -> Result<bool> {
+        loop {
+            let rest = self.window.unread().len();
+            if self.window.has_read_all() || rest > self.window.source.record_limit + 1 {
+                self.last = (rest, rest);
+                self.window.advance(rest);
+                break;
             }
-            // The last byte may be a CR that waits for its LF.
-            let searched = self.unread.len().saturating_sub(1);
-            self.read_more()?;
-            if let Some(line) = self.take_line(searched) {
-                break Some(line);
+            self.window.read_more()?;
+            // The last byte may have been a CR that waits for its LF.
+            if self.take_line(rest.saturating_sub(1)) {
+                break;
             }
-        };
-        if line.as_ref().is_some_and(|line| line.len() > limit) {
-            return Err(TaskError::RecordTooLarge(limit).into());
         }
-        Ok(line)
+        self.window.source.check_record_size(self.last.0)?;
+        Ok(self.last.1 > 0)
     }
 
     /// Drops the line that an earlier range reads, without holding it or following it past this range.
     fn skip_line(&mut self) -> Result {
-        while self.take_line(0).is_none() {
-            if self.at_end_of_file || self.offset() > self.last_start {
-                (self.unread.start, self.at_end_of_file) = (self.unread.end, true);
+        while !self.take_line(0) {
+            if self.window.has_read_all() || self.window.offset() > self.last_start {
+                self.last_start = 0;
                 break;
             }
-            self.unread.start = self.unread.end.saturating_sub(1).max(self.unread.start);
-            self.read_more()?;
+            self.window.advance(self.window.unread().len().saturating_sub(1));
+            self.window.read_more()?;
         }
-        Ok(())
-    }
-
-    fn read_more(&mut self) -> Result {
-        if self.unread.start > 0 {
-            self.buffer.copy_within(self.unread.clone(), 0);
-            self.buffer_offset += self.unread.start as u64;
-            self.unread = 0..self.unread.len();
-        }
-        if self.unread.end == self.buffer.len() {
-            self.buffer.resize(self.buffer.len() + self.buffer.len().min(READ_SIZE as usize), 0);
-        }
-        let read = self.file.read(&mut self.buffer[self.unread.end..]);
-        let length = read.map_err(|cause| self.source.unreadable(cause))?;
-        self.unread.end += length;
-        self.at_end_of_file = length == 0;
         Ok(())
     }
 }
 
-/// The lines of [`Lines`] as `&str`. A line that is not UTF-8 fails the job, which names its place.
-pub struct Utf8Lines(Lines);
+/// The lines of [`Lines`] as `&str`. A line that is not UTF-8 is a [`BadRecord`](crate::BadRecord).
+pub struct Utf8Lines;
 
 impl InputFormat for Utf8Lines {
     type Record<'a> = &'a str;
+    type Reader = LineReader;
 
-    fn open(source: Source) -> Result<Self> {
-        Lines::open(source).map(Self)
+    fn open(source: Source) -> Result<LineReader> {
+        Lines::open(source)
     }
 
     #[inline(always)]
-    fn next_record(&mut self, offset: &mut u64) -> Result<Option<&str>> {
-        let line = self.0.next_record(offset)?.map(str::from_utf8).transpose();
-        Ok(line.map_err(TaskError::NotUtf8)?)
+    fn next_record<'a>(lines: &'a mut LineReader, offset: &mut u64) -> Result<Option<&'a str>> {
+        let line = lines.advance(offset)?.then(|| str::from_utf8(lines.line())).transpose();
+        line.map_err(|cause| {
+            lines.bad_line(format_args!(
+                "the line is not UTF-8 ({cause}); convert the file, or read it with `Lines`, which takes any bytes"
+            ))
+        })
+    }
+
+    fn last_record(lines: &LineReader) -> &[u8] {
+        lines.line()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use mrs_proto::{Part, path_to_bytes};
-
     use super::*;
+    use crate::formats::testing::TestFile;
+
+    const READ_SIZE: usize = 256 << 10;
 
     /// Reads `content` in ranges that end at `cuts` and at its end.
     fn read(
@@ -183,19 +191,7 @@ mod tests {
         cuts: impl IntoIterator<Item = usize>,
         record_limit: usize,
     ) -> Result<Vec<Vec<u8>>> {
-        let file = tempfile::NamedTempFile::new()?;
-        std::fs::write(&file, content)?;
-        let (mut all, mut offset) = (Vec::new(), 0);
-        for end in cuts.into_iter().filter(|&cut| 0 < cut && cut < content.len()).chain([content.len()]) {
-            let (path, file_size) = (path_to_bytes(&file), content.len() as u64);
-            let part = Part { path, offset, length: end as u64 - offset, file_size, ..Part::default() };
-            let mut lines = Lines::open(Source::new(part, Default::default(), 0, record_limit))?;
-            while let Some(line) = lines.next_record(&mut 0)? {
-                all.push(line.to_vec());
-            }
-            offset = end as u64;
-        }
-        Ok(all)
+        TestFile { record_limit, ..TestFile::new(content) }.read_cut::<Lines, _>(cuts, |line| line.to_vec())
     }
 
     #[test]
@@ -229,7 +225,7 @@ mod tests {
 
     #[test]
     fn a_crlf_that_straddles_two_reads_is_one_line_end() {
-        for length in (1020..1040).chain(READ_SIZE as usize - 3..READ_SIZE as usize + 6) {
+        for length in (1020..1040).chain(READ_SIZE - 3..READ_SIZE + 6) {
             let long = vec![b'x'; length];
             let content = [&long[..], b"\r\nnext\r"].concat();
             for cuts in [vec![], vec![1], vec![1, 2], vec![1, length + 4]] {

@@ -1,0 +1,5 @@
+//! Text, line by line.
+
+mod lines;
+
+pub use lines::{Lines, Utf8Lines};

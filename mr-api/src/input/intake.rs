@@ -1,0 +1,32 @@
+//! An input's format, less its types: what a job must say about it when it is submitted.
+
+use std::collections::BTreeMap;
+
+use super::{InputFormat, Splitting};
+use crate::{Options, Result};
+
+#[derive(Clone)]
+pub(crate) struct Intake {
+    pub reads_files: bool,
+    /// Those that the job's code set.
+    pub options: Options,
+    splitting: fn(&Options) -> Result<Splitting>,
+}
+
+impl Intake {
+    pub fn of<Format: InputFormat>() -> Self {
+        Self { reads_files: Format::READS_FILES, options: Options::default(), splitting: Format::splitting }
+    }
+
+    /// The input's entry in `JobSpec::splitting`, given the job's properties. An error refuses the job.
+    #[expect(dead_code, reason = "the driver does not fill in `JobSpec::splitting` yet")]
+    pub fn splitting(&self, properties: &BTreeMap<String, String>) -> Result<mrs_proto::Splitting> {
+        Ok(match (self.splitting)(&self.options.over(properties))? {
+            Splitting::Anywhere => mrs_proto::Splitting::default(),
+            Splitting::Never => mrs_proto::Splitting { whole_files: true, lines_per_map: 0 },
+            Splitting::EveryLines(lines) => {
+                mrs_proto::Splitting { whole_files: false, lines_per_map: lines.get() }
+            }
+        })
+    }
+}
