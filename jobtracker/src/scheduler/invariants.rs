@@ -22,17 +22,15 @@ impl Scheduler {
         assert!(
             self.trackers.sessions.iter().all(|(&session, &id)| self.trackers[id].session() == Some(session))
         );
-        let waitlisted = self
-            .jobs
-            .values()
-            .flat_map(|job| job.locality.waitlisted().map(|(level, place)| (level, place, job.id)));
+        let waitlisted =
+            self.jobs.values().flat_map(|job| job.locality.waitlisted().map(|place| (place, job.id)));
         let waitlisted: BTreeSet<_> = waitlisted.collect();
         assert_eq!(waitlisted, self.trackers.waitlists.entries().collect());
         assert!(
-            waitlisted.iter().all(|&(level, place, _)| self
+            waitlisted.iter().all(|&(place, _)| self
                 .trackers
                 .index()
-                .at(level)
+                .places
                 .vacant_at(place)
                 .next()
                 .is_none())

@@ -65,9 +65,9 @@ impl Scheduler {
     }
 
     fn call_waitlisted_jobs(&mut self) {
-        for (level, place, jobs) in std::mem::take(&mut self.trackers.waitlists.called) {
+        for (place, jobs) in std::mem::take(&mut self.trackers.waitlists.called) {
             for id in jobs {
-                if self.jobs.get_mut(&id).is_some_and(|job| job.locality.reopen(level, &place)) {
+                if self.jobs.get_mut(&id).is_some_and(|job| job.locality.reopen(place)) {
                     self.update_demand(id);
                 }
             }

@@ -149,7 +149,7 @@ impl Scheduler {
         let Some(outcome) = self.jobs.get(&id).and_then(|job| job.progress.outcome.clone()) else { return };
         let Some(job) = self.jobs.remove(&id) else { return };
         self.queues.remove(&job.accepted.queue, id);
-        job.locality.waitlisted().for_each(|(level, place)| self.trackers.waitlists.leave(level, place, id));
+        job.locality.waitlisted().for_each(|place| self.trackers.waitlists.leave(place, id));
         for &tracker in job.trackers.keys() {
             self.trackers.update(tracker, |tracker| tracker.jobs.remove(&id));
         }

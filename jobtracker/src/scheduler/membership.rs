@@ -192,6 +192,7 @@ impl Scheduler {
         self.disconnect(id);
         self.write_off_all_but(id, &BTreeSet::new());
         self.trackers.update(id, |tracker| tracker.link = Link::Lost);
+        self.forgive(id);
         self.journal(Record::TrackerLeft(self.trackers[id].identity.name.clone()));
         self.end_recovery_if_all_reported();
     }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::hash::BuildHasher;
 
 use mrs_proto::JobId;
 
@@ -22,9 +23,18 @@ impl Level {
     pub const NAMED: [Self; 3] = [Self::Node, Self::Rack, Self::DataCentre];
 }
 
-/// `dc1` for `/dc1/rack2`. A rack with a name of one component is in none.
-pub(super) fn data_centre(rack: &str) -> Option<&str> {
-    rack.trim_matches('/').split_once('/').map(|(first, _)| first)
+/// A hash of a place's level and name, so that the indexes neither copy nor compare text. Were two to
+/// collide, a map would at worst run far from its data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct PlaceId(u64);
+
+impl PlaceId {
+    /// `name` is a host's at the level of nodes, and otherwise a rack's. `/dc1/rack2` is in the data centre
+    /// `dc1`, and a rack with a name of one component is in none.
+    pub fn new(level: Level, name: &str) -> Option<Self> {
+        let name = if level == Level::DataCentre { name.trim_matches('/').split_once('/')?.0 } else { name };
+        Some(Self(foldhash::quality::FixedState::default().hash_one((level as u8, name))))
+    }
 }
 
 /// Sorts the tracker with the most free slots first, then the one that was given a task longest ago.
@@ -36,30 +46,27 @@ struct Place {
     vacancies: BTreeSet<Vacancy>,
 }
 
-/// The usable trackers at each place of one level.
+/// The usable trackers at each place.
 #[derive(Default, PartialEq, Debug)]
-pub(super) struct Places(HashMap<String, Place>);
+pub(super) struct Places(HashMap<PlaceId, Place>);
 
 impl Places {
-    pub fn has_usable(&self, name: &str) -> bool {
-        self.0.contains_key(name)
+    pub fn has_usable(&self, id: PlaceId) -> bool {
+        self.0.contains_key(&id)
     }
 
     /// The trackers with a free slot there, freest first.
-    pub fn vacant_at(&self, name: &str) -> impl Iterator<Item = TrackerId> {
-        self.0.get(name).into_iter().flat_map(|place| &place.vacancies).map(|vacancy| vacancy.2)
+    pub fn vacant_at(&self, id: PlaceId) -> impl Iterator<Item = TrackerId> {
+        self.0.get(&id).into_iter().flat_map(|place| &place.vacancies).map(|vacancy| vacancy.2)
     }
 
     /// Replaces what one tracker contributes: whether it is usable, and its vacancy.
-    pub fn update(&mut self, name: &str, before: (bool, Option<Vacancy>), after: (bool, Option<Vacancy>)) {
-        if after.0 && !self.has_usable(name) {
-            self.0.insert(name.to_owned(), Place::default());
-        }
-        let Some(place) = self.0.get_mut(name) else { return };
+    pub fn update(&mut self, id: PlaceId, before: (bool, Option<Vacancy>), after: (bool, Option<Vacancy>)) {
+        let place = self.0.entry(id).or_default();
         place.usable = place.usable + u32::from(after.0) - u32::from(before.0);
         swap(&mut place.vacancies, before.1, after.1);
         if place.usable == 0 {
-            self.0.remove(name);
+            self.0.remove(&id);
         }
     }
 }
@@ -74,34 +81,29 @@ pub(super) fn swap<T: Ord>(set: &mut BTreeSet<T>, before: Option<T>, after: Opti
 /// The jobs that found a place full. They do not look there again until they are called.
 #[derive(Default)]
 pub(super) struct Waitlists {
-    by_level: [HashMap<String, BTreeSet<JobId>>; 3],
+    lists: HashMap<PlaceId, Vec<JobId>>,
     /// The lists of places where a slot has come free.
-    pub called: Vec<(Level, String, BTreeSet<JobId>)>,
+    pub called: Vec<(PlaceId, Vec<JobId>)>,
 }
 
 impl Waitlists {
-    pub fn join(&mut self, level: Level, name: String, job: JobId) {
-        self.by_level[level as usize].entry(name).or_default().insert(job);
+    pub fn join(&mut self, place: PlaceId, job: JobId) {
+        self.lists.entry(place).or_default().push(job);
     }
 
-    pub fn leave(&mut self, level: Level, name: &str, job: JobId) {
-        let lists = &mut self.by_level[level as usize];
-        if lists.get_mut(name).is_some_and(|jobs| jobs.remove(&job) && jobs.is_empty()) {
-            lists.remove(name);
+    pub fn leave(&mut self, place: PlaceId, job: JobId) {
+        let Some(jobs) = self.lists.get_mut(&place) else { return };
+        jobs.retain(|&other| other != job);
+        if jobs.is_empty() {
+            self.lists.remove(&place);
         }
     }
 
-    pub fn call(&mut self, level: Level, name: &str) {
-        let list = self.by_level[level as usize].remove_entry(name);
-        self.called.extend(list.map(|(name, jobs)| (level, name, jobs)));
+    pub fn call(&mut self, place: PlaceId) {
+        self.called.extend(self.lists.remove_entry(&place));
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = (Level, &str, JobId)> {
-        let lists = Level::NAMED.into_iter().zip(&self.by_level);
-        lists.flat_map(|(level, lists)| {
-            lists
-                .iter()
-                .flat_map(move |(name, jobs)| jobs.iter().map(move |&job| (level, name.as_str(), job)))
-        })
+    pub fn entries(&self) -> impl Iterator<Item = (PlaceId, JobId)> {
+        self.lists.iter().flat_map(|(&place, jobs)| jobs.iter().map(move |&job| (place, job)))
     }
 }

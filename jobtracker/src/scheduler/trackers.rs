@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use mrs_proto::{AttemptId, JobId, TrackerIdentity};
 
-use super::places::{Level, Places, Vacancy, Waitlists, data_centre, swap};
+use super::places::{Level, PlaceId, Places, Vacancy, Waitlists, swap};
 use super::{HashMap, Millis, SessionId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -58,9 +58,9 @@ impl Tracker {
     }
 
     /// Its host, its rack and, if it is in one, its data centre.
-    pub fn places(&self) -> impl Iterator<Item = (Level, &str)> {
-        let names = [&*self.host, &*self.rack].into_iter().chain(data_centre(&self.rack));
-        Level::NAMED.into_iter().zip(names)
+    pub fn places(&self) -> impl Iterator<Item = (Level, PlaceId)> {
+        let names = Level::NAMED.into_iter().zip([&self.host, &self.rack, &self.rack]);
+        names.filter_map(|(level, name)| Some((level, PlaceId::new(level, name)?)))
     }
 }
 
@@ -79,7 +79,7 @@ struct Offer {
 
 #[derive(Default, PartialEq, Debug)]
 pub(super) struct Indexes {
-    places: [Places; 3],
+    pub places: Places,
     pub usable: BTreeSet<TrackerId>,
     pub leaving: BTreeSet<TrackerId>,
     vacancies: BTreeSet<Vacancy>,
@@ -91,10 +91,6 @@ pub(super) struct Indexes {
 }
 
 impl Indexes {
-    pub fn at(&self, level: Level) -> &Places {
-        &self.places[level as usize]
-    }
-
     /// The trackers with a free slot, freest first.
     pub fn vacant(&self) -> impl Iterator<Item = TrackerId> {
         self.vacancies.iter().map(|vacancy| vacancy.2)
@@ -108,9 +104,9 @@ impl Indexes {
         if before == after {
             return;
         }
-        for (level, name) in tracker.places() {
+        for (_, place) in tracker.places() {
             let [before, after] = [before, after].map(|offer| (offer.usable, offer.vacancy));
-            self.places[level as usize].update(name, before, after);
+            self.places.update(place, before, after);
         }
         swap(&mut self.vacancies, before.vacancy, after.vacancy);
         swap(&mut self.usable, before.usable.then_some(id), after.usable.then_some(id));
@@ -206,7 +202,7 @@ impl Trackers {
         let outcome = change(tracker);
         let now = offer(id, tracker, &self.drained_hosts);
         if listed.free == 0 && now.free > 0 {
-            tracker.places().for_each(|(level, name)| self.waitlists.call(level, name));
+            tracker.places().for_each(|(_, place)| self.waitlists.call(place));
         }
         self.index.update(id, tracker, std::mem::replace(listed, now), now);
         outcome

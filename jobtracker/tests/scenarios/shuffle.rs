@@ -3,7 +3,7 @@
 use mrs_proto::attempt_result::Outcome;
 use mrs_proto::{AttemptId, InputLost, JobState, TaskKind, TaskOutput, TrackerState};
 
-use crate::cluster::{Cluster, job};
+use crate::cluster::{Cluster, SECOND, job};
 
 fn missing(maps: &[u32]) -> Outcome {
     Outcome::InputLost(InputLost { missing_maps: maps.into(), ..InputLost::default() })
@@ -126,6 +126,21 @@ fn a_crash_during_the_shuffle_is_not_held_against_the_machine() {
     cluster.on("a").into_iter().for_each(|reduce| cluster.end(reduce, unreachable(["b"])));
     cluster.start_tracker("b", "/rack", 3);
     cluster.finish();
+    assert_eq!((cluster.published.len(), cluster.state_of("b")), (3, TrackerState::Active));
+}
+
+#[test]
+fn nor_is_a_freeze_that_lasts_until_it_is_lost() {
+    let mut cluster = Cluster::new("", &["a", "b"], 3);
+    for _ in 0..3 {
+        cluster.submit(job(2, 2));
+    }
+    cluster.finish_wave();
+    cluster.tracker("b").is_silent = true;
+    cluster.on("a").into_iter().for_each(|reduce| cluster.end(reduce, unreachable(["b"])));
+    cluster.pass(10 * SECOND);
+    cluster.finish();
+    cluster.connect("b");
     assert_eq!((cluster.published.len(), cluster.state_of("b")), (3, TrackerState::Active));
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use mrs_jobtracker::scheduler::{Action, Command, Record, Scheduler};
 use mrs_proto::counters::Counters;
 use mrs_proto::{AcceptedJob, AttemptId, Blame, JobId, JobState, JobStatus, TaskId, TaskKind, TrackerState};
-use mrs_storage::Winner;
+use mrs_storage::commit::Winner;
 
 use crate::clients::Answer;
 use crate::faults::{Fault, Faults};

@@ -3,7 +3,8 @@
 use mrs_jobtracker::scheduler::{Action, Millis, Record, Scheduler, SessionId};
 use mrs_jobtracker::{Config, Journal};
 use mrs_proto::{Heartbeat, Hello, JobId};
-use mrs_storage::{Error, Winner};
+use mrs_storage::Error;
+use mrs_storage::commit::Winner;
 
 use crate::clients::Request;
 use crate::faults::{EXPIRY, Fault};

@@ -14,12 +14,12 @@ use mrs_proto::{JobId, Split};
 
 use super::pending::{LOOK_AHEAD, MapsByPlace, homes};
 use crate::scheduler::Millis;
-use crate::scheduler::places::{Level, Waitlists};
+use crate::scheduler::places::{Level, PlaceId, Waitlists};
 use crate::scheduler::trackers::{Indexes, Tracker, TrackerId};
 
 /// How near `tracker` is to the split's data, if the data has a location.
 pub(super) fn level(split: &Split, tracker: &Tracker) -> Option<Level> {
-    let is_home = |&(level, place): &(Level, &str)| homes(split, level).any(|home| home == place);
+    let is_home = |&(level, place): &(Level, PlaceId)| homes(split, level).any(|home| home == place);
     (!split.hosts.is_empty())
         .then(|| tracker.places().find(is_home).map_or(Level::Anywhere, |(level, _)| level))
 }
@@ -32,7 +32,7 @@ pub(super) fn nearest_vacancy(
     allowed: impl Fn(TrackerId) -> bool,
 ) -> Option<(Level, TrackerId)> {
     let at = |level| {
-        let mut vacant = homes(split?, level).flat_map(|home| trackers.at(level).vacant_at(home));
+        let mut vacant = homes(split?, level).flat_map(|home| trackers.places.vacant_at(home));
         Some((level, vacant.find(|&tracker| allowed(tracker))?))
     };
     Level::NAMED.into_iter().filter(|&level| level <= reach).find_map(at).or_else(|| {
@@ -44,7 +44,7 @@ pub(super) fn nearest_vacancy(
 /// The levels, short of anywhere, at which a usable tracker is near the split.
 fn attainable(split: Option<&Split>, trackers: &Indexes) -> impl Iterator<Item = Level> {
     Level::NAMED.into_iter().filter(move |&level| {
-        split.is_some_and(|split| homes(split, level).any(|home| trackers.at(level).has_usable(home)))
+        split.is_some_and(|split| homes(split, level).any(|home| trackers.places.has_usable(home)))
     })
 }
 
@@ -134,7 +134,7 @@ impl Locality {
         let reach = |map| attainable(split(map), trackers).nth(skips).unwrap_or(Level::Anywhere);
         let mut pair_at = |level: Level| {
             let wanted = |map| level == Level::Node || level <= reach(map);
-            let (map, tracker) = self.maps[level as usize].pair(trackers.at(level), wanted, &allowed)?;
+            let (map, tracker) = self.maps[level as usize].pair(&trackers.places, wanted, &allowed)?;
             Some((level, map, tracker))
         };
         pair_at(Level::Node).or_else(|| {
@@ -149,19 +149,17 @@ impl Locality {
     }
 
     /// Says whether the job still has a map at this place, where a slot has come free.
-    pub fn reopen(&mut self, level: Level, place: &str) -> bool {
-        self.maps[level as usize].reopen(place)
+    pub fn reopen(&mut self, place: PlaceId) -> bool {
+        self.maps.iter_mut().any(|maps| maps.reopen(place))
     }
 
     pub fn join_waitlists(&mut self, job: JobId, waitlists: &mut Waitlists) {
-        for (level, maps) in Level::NAMED.into_iter().zip(&mut self.maps) {
-            maps.found_full.drain(..).for_each(|place| waitlists.join(level, place, job));
-        }
+        let found_full = self.maps.iter_mut().flat_map(|maps| maps.found_full.drain(..));
+        found_full.for_each(|place| waitlists.join(place, job));
     }
 
-    pub fn waitlisted(&self) -> impl Iterator<Item = (Level, &str)> {
-        let levels = Level::NAMED.into_iter().zip(&self.maps);
-        levels.flat_map(|(level, maps)| maps.waitlisted().map(move |place| (level, place)))
+    pub fn waitlisted(&self) -> impl Iterator<Item = PlaceId> {
+        self.maps.iter().flat_map(MapsByPlace::waitlisted)
     }
 
     pub(super) fn check_invariants(&self, rebuilt: &Self) {
