@@ -1,11 +1,13 @@
 //! Copying and moving a file or a tree, within one process.
 
+use std::collections::HashSet;
 use std::io::{self, BufReader, ErrorKind};
 
 use mrs_proto::FileLayout;
 use mrs_proto::transport::random_token;
 
 use crate::commit::{SUCCESS_MARKER, staging_beside};
+use crate::listing::refuse_pending;
 use crate::{Entry, Error, Kind, Location, Result};
 
 const BUFFER_BYTES: usize = 1 << 20;
@@ -31,6 +33,7 @@ impl Location {
     /// appears all at once; elsewhere each file does, and `_SUCCESS` comes last.
     pub fn copy_to(&self, target: &Location) -> Result<()> {
         let entry = self.check_transfer(target)?;
+        refuse_pending(&self.parent(), &mut HashSet::new())?;
         target.parent().make_folders()?;
         if !target.file_system.renames_at_once() {
             return copy_tree(self, &entry, target, &mut Vec::new());
@@ -92,6 +95,7 @@ fn copy_tree(source: &Location, entry: &Entry, target: &Location, above: &mut Ve
         return Err(Error::LinkLoop(source.uri()));
     }
     above.push(entry.version.clone());
+    refuse_pending(source, &mut HashSet::from([source.parent().path]))?;
     let mut children = source.read_folder()?;
     children.sort_by_key(|(name, _)| name == SUCCESS_MARKER);
     target.make_folders()?;

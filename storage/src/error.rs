@@ -39,6 +39,13 @@ pub enum Error {
     WrongOutput { attempt: String, name: String, expected: u64, found: String },
     #[error("{attempt} wrote {name:?}, and so did another task; each task's files need names of their own")]
     SameName { attempt: String, name: String },
+    #[error(
+        "{} has a _PENDING file, so it is only part of a job's output; \
+         wait for that job, or if it is gone, remove the folder and run it again", .0.display()
+    )]
+    Pending(PathBuf),
+    #[error(transparent)]
+    S3(#[from] crate::s3::SettingsError),
     #[error("cannot {action} {}: {cause}", path.display())]
     Io { action: &'static str, path: PathBuf, cause: io::Error },
 }

@@ -56,6 +56,11 @@ pub struct Attributes {
 
 /// A file being written. One that is dropped unfinished may be left in part.
 pub trait NewFile: Write + Send {
+    /// The storage's name for an upload that takes up space, unseen, until it is completed or aborted.
+    fn upload_id(&self) -> Option<&str> {
+        None
+    }
+
     /// Makes the file durable. Returns what its [`Committer`] needs to publish it, if anything.
     fn finish(self: Box<Self>) -> io::Result<Vec<u8>>;
 }
@@ -126,6 +131,11 @@ pub trait FileSystem: Send + Sync {
     /// Fails if jobs may not use this path.
     fn check_public(&self, _path: &Path) -> Result<()> {
         Ok(())
+    }
+
+    /// Whether `folder` is an output that is only partly published.
+    fn is_pending(&self, _folder: &Path) -> io::Result<bool> {
+        Ok(false)
     }
 
     /// Adds the files under `folder` to `listing`, in name order, less the hidden ones.

@@ -15,6 +15,7 @@ mod listing;
 mod local;
 mod location;
 mod private_folder;
+mod s3;
 
 pub use block_map::{BlockMap, BlockMapError};
 pub use error::{Error, Result};

@@ -1,5 +1,6 @@
 //! From a path, a folder or a glob to files.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::path::PathBuf;
@@ -53,7 +54,9 @@ impl Listing {
 
     /// Adds the files that a path, a folder or a glob names.
     pub fn add_input(&mut self, input: &Location) -> Result<()> {
+        let mut finished = HashSet::new();
         for found in expand(input, Some(&mut self.skipped))? {
+            refuse_pending(&found.parent(), &mut finished)?;
             match follow(&found)? {
                 entry if entry.kind == Kind::Folder => found.file_system.list_folder(&found, &entry, self)?,
                 entry => self.add_file(&found, entry)?,
@@ -88,7 +91,7 @@ impl Location {
 /// A name that exists is never read as a pattern. Given `skipped`, hidden matches go there.
 fn expand(input: &Location, mut skipped: Option<&mut Vec<PathBuf>>) -> Result<Vec<Location>> {
     let mut found = vec![input.with_path("")];
-    let mut is_pattern = false;
+    let (mut is_pattern, mut finished) = (false, HashSet::new());
     for name in &input.path {
         let Some(pattern) = name.to_str().filter(|name| name.contains(['*', '?', '[', '{'])) else {
             found.iter_mut().for_each(|location| location.path.push(name));
@@ -107,6 +110,9 @@ fn expand(input: &Location, mut skipped: Option<&mut Vec<PathBuf>>) -> Result<Ve
             if target(&folder)?.is_none_or(|entry| entry.kind != Kind::Folder) {
                 continue;
             }
+            if skipped.is_some() {
+                refuse_pending(&folder, &mut finished)?;
+            }
             for (name, _) in folder.read_folder()?.into_iter().filter(|(name, _)| glob.is_match(name)) {
                 match &mut skipped {
                     Some(skipped) if is_hidden(&name) => skipped.push(folder.join(name).uri()),
@@ -123,6 +129,17 @@ fn expand(input: &Location, mut skipped: Option<&mut Vec<PathBuf>>) -> Result<Ve
         none if none.is_empty() => Err(Error::MissingInput(input.uri())),
         existing => Ok(existing),
     }
+}
+
+/// Fails if `folder`, which exists, is in a partly published output. Comes before listing it, because a
+/// commit that ends in between would pass unnoticed. `finished` has the folders known not to be.
+pub(crate) fn refuse_pending(folder: &Location, finished: &mut HashSet<PathBuf>) -> Result<()> {
+    for folder in folder.ancestors().take_while(|folder| finished.insert(folder.path.clone())) {
+        if folder.attempt("read", |file_system, path| file_system.is_pending(path))? {
+            return Err(Error::Pending(folder.uri()));
+        }
+    }
+    Ok(())
 }
 
 fn target(location: &Location) -> Result<Option<Entry>> {

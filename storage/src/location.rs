@@ -10,6 +10,7 @@ use dashmap::DashMap;
 use mrs_proto::bytes_to_path;
 
 use crate::local::Local;
+use crate::s3::S3;
 use crate::{Entry, Error, FileSystem, Result};
 
 const WAREHOUSE_SCHEME: &str = "warehouse:";
@@ -27,6 +28,7 @@ fn connect(scheme: &str, authority: &str) -> Option<Result<Arc<dyn FileSystem>>>
     match scheme {
         "file" => Some(Ok(Arc::new(Local))),
         "hdfs" => Some(crate::hdfs::connect(authority)),
+        "s3" | "s3a" => Some(S3::connect(authority)),
         _ => None,
     }
 }

@@ -38,7 +38,7 @@ pub(crate) struct Programs {
     /// Whether the cache could be read again after a power cut.
     durable: bool,
     /// On a connection of its own, so that a download never delays a heartbeat.
-    jobtracker: InterTrackerClient<Authorized>,
+    pub jobtracker: InterTrackerClient<Authorized>,
     /// By hash, so that tasks which start together download once.
     downloads: DashMap<String, Arc<Mutex<()>>>,
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use mrs_proto::{JobId, OutputPlace};
+use mrs_proto::JobId;
 use mrs_storage::commit::Output;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::{block_in_place, spawn_blocking};
@@ -134,14 +134,4 @@ fn in_background<T: Send + 'static>(
             shared.core.tell(move |scheduler| report(scheduler, job, outcome)).await;
         }
     });
-}
-
-impl Shared {
-    /// Deletes what is staged and frees the path for other jobs. Blocks.
-    pub(super) fn release_output(&self, place: &OutputPlace) {
-        if let Err(error) = Output::of(place).and_then(|output| output.committer().clean_up(&output)) {
-            tracing::warn!("{error}");
-        }
-        self.claims.remove(&place.unique);
-    }
 }

@@ -7,6 +7,7 @@ mod event_loop;
 mod reload;
 mod submission;
 mod tracker_api;
+mod uploads;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -98,6 +99,7 @@ struct Shared {
     config: watch::Sender<Arc<Config>>,
     planner: Planner,
     access: Access,
+    journal: Arc<Journal>,
     files: FileStore,
     logs: TaskLogs,
     sessions: DashMap<SessionId, mpsc::Sender<Command>>,
@@ -153,6 +155,7 @@ impl JobTracker {
             config: watch::Sender::default(),
             planner,
             access,
+            journal: journal.clone(),
             files: FileStore::new(state.subfolder("uploads")?),
             logs: TaskLogs::new(state.subfolder("logs")?),
             sessions: DashMap::new(),
@@ -169,6 +172,7 @@ impl JobTracker {
         tasks.spawn(event_loop::run(shared.clone(), events, journal, loaded.config.clone(), saved));
         tasks.spawn(serve(shared.clone(), incoming));
         tasks.spawn(chores::sweep_uploads(shared.clone()));
+        tasks.spawn(uploads::retry_clean_ups(shared.clone()));
         tasks.spawn(reload::watch(shared, files, loaded));
         if !options.temporary {
             for (name, file) in [(Self::TRACKER_FILE, &tracker_file), (Self::ADMIN_FILE, &admin_file)] {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use mrs_proto::tracker_message::Message;
 use mrs_proto::transport::bearer_token;
 use mrs_proto::{
-    Empty, FileHash, JobBrief, JobId, Launch, Order, Role, TaskLog, TrackerMessage, Welcome,
+    Empty, FileHash, JobBrief, JobId, Launch, NewUpload, Order, Role, TaskLog, TrackerMessage, Welcome,
     inter_tracker_server, order,
 };
 use tokio::sync::mpsc;
@@ -68,6 +68,19 @@ impl inter_tracker_server::InterTracker for TrackerApi {
             .find(&request.get_ref().hash)
             .ok_or_else(|| Status::not_found("the JobTracker has no such upload"))?;
         stream_file(&path).await.map(Response::new).map_err(state_disk_failed)
+    }
+
+    async fn record_upload(&self, request: Request<NewUpload>) -> Reply<Empty> {
+        caller(&request, Role::Tracker)?;
+        let NewUpload { job, output, upload } = request.into_inner();
+        let (Ok(id), Some(place), Some(upload)) = (job.parse(), output, upload) else {
+            return Err(Status::invalid_argument("an upload needs a job, an output and an id"));
+        };
+        match block_in_place(|| self.0.journal.add_upload(id, &place, &upload)) {
+            Ok(true) => Ok(Response::new(Empty {})),
+            Ok(false) => Err(Status::failed_precondition(format!("{job} has ended"))),
+            Err(error) => Err(Status::internal(error.to_string())),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use mrs_proto::{Message, Role, TaskKind};
+use mrs_proto::{JobId, JobProgress, Message, OutputPlace, Role, TaskKind, Upload};
 use rusqlite::types::{FromSql, ToSql};
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 
@@ -20,6 +20,9 @@ const MIGRATIONS: [&str; 1] = ["
     CREATE TABLE winners (
         job INTEGER, kind INTEGER, task INTEGER, attempt TEXT NOT NULL, output BLOB NOT NULL,
         PRIMARY KEY (job, kind, task)
+    );
+    CREATE TABLE uploads (
+        output TEXT, name TEXT, id TEXT, job INTEGER NOT NULL, place BLOB NOT NULL, PRIMARY KEY (output, name, id)
     );
     CREATE TABLE history (
         position INTEGER PRIMARY KEY, id TEXT UNIQUE NOT NULL, key TEXT NOT NULL, status BLOB NOT NULL
@@ -139,6 +142,41 @@ impl Journal {
     pub fn write(&self, records: &[&Record]) -> Result<()> {
         let sync = records.iter().any(|record| record.needs_sync());
         self.change(sync, |connection| records.iter().try_for_each(|record| apply(connection, record)))
+    }
+
+    /// Returns false, and records nothing, if the job's attempts are over. A job's end is journalled before
+    /// its uploads are read, so none is missed.
+    pub fn add_upload(&self, job: JobId, place: &OutputPlace, upload: &Upload) -> Result<bool> {
+        let mut is_running = false;
+        self.change(true, |connection| {
+            let query = "SELECT progress FROM jobs JOIN progress ON job = number WHERE number = ? AND id = ?";
+            let progress: Vec<JobProgress> =
+                rows(connection, query, params![job.number, job.to_string()], |row| decode(row, 0))?;
+            is_running = progress.iter().any(|progress| !progress.publishing && progress.outcome.is_none());
+            let values = params![place.unique, upload.name, upload.id, job.number, place.encode_to_vec()];
+            if is_running {
+                run(connection, "REPLACE INTO uploads VALUES (?, ?, ?, ?, ?)", values)
+            } else {
+                Ok(())
+            }
+        })?;
+        Ok(is_running)
+    }
+
+    /// By the output's unique name.
+    pub fn uploads(&self, output: &str) -> Result<Vec<Upload>> {
+        let upload = |row: &Row<'_>| Ok(Upload { name: row.get(0)?, id: row.get(1)? });
+        rows(&self.lock(), "SELECT name, id FROM uploads WHERE output = ?", [output], upload)
+    }
+
+    pub fn forget_uploads(&self, output: &str) -> Result<()> {
+        self.change(false, |connection| run(connection, "DELETE FROM uploads WHERE output = ?", [output]))
+    }
+
+    /// The outputs of finished jobs whose uploads have not been forgotten.
+    pub fn outputs_left_with_uploads(&self) -> Result<Vec<OutputPlace>> {
+        let query = "SELECT place FROM uploads WHERE job NOT IN (SELECT number FROM jobs) GROUP BY output";
+        rows(&self.lock(), query, [], |row| decode(row, 0))
     }
 
     /// Each user's name, role and token hash.

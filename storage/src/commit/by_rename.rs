@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 
 use mrs_proto::OutputFile;
 
-use super::{Committer, Lifetime, Output, SUCCESS_MARKER, Winner, inside};
-use crate::{Error, Kind, Location, NewFile, Result};
+use super::{Committer, Lifetime, Output, SUCCESS_MARKER, Winner};
+use crate::{Error, Location, NewFile, Result};
 
 const ATTEMPTS: &str = "attempts";
 const RESULT: &str = "result";
@@ -83,8 +83,7 @@ fn assemble(output: &Output, winners: &[Winner], result: &Location) -> Result<()
     for winner in winners {
         let folder = attempt_folder(output, &winner.attempt);
         for file in &winner.files {
-            let name = inside(&file.name)
-                .ok_or_else(|| wrong(winner, file, "that this name leads outside it".into()))?;
+            let name = winner.path_of(file)?;
             make_folders_for(name, result, &mut subfolders)?;
             gather(&folder.join(name), &result.join(name), winner, file)?;
         }
@@ -126,18 +125,5 @@ fn gather(source: &Location, target: &Location, winner: &Winner, file: &OutputFi
             _ => source.cannot("move")(cause),
         });
     }
-    match target.stat()? {
-        Some(found) if found.kind == Kind::File && found.size == file.size => Ok(()),
-        Some(found) => Err(wrong(winner, file, format!("{} bytes", found.size))),
-        None => Err(wrong(winner, file, "no such file".into())),
-    }
-}
-
-fn wrong(winner: &Winner, file: &OutputFile, found: String) -> Error {
-    Error::WrongOutput {
-        attempt: winner.attempt.clone(),
-        name: file.name.clone(),
-        expected: file.size,
-        found,
-    }
+    winner.check_size(file, target.stat()?)
 }

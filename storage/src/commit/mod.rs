@@ -8,18 +8,45 @@ use std::sync::LazyLock;
 
 pub(crate) use by_rename::{ByRename, staging_beside};
 use dashmap::DashSet;
-use mrs_proto::{FileLayout, OutputFile, OutputPlace, bytes_to_path, path_to_bytes};
+use mrs_proto::{FileLayout, OutputFile, OutputPlace, Upload, bytes_to_path, path_to_bytes};
 
-use crate::{Error, Location, NewFile, Result};
+use crate::{Entry, Error, Kind, Location, NewFile, Result};
 
 /// Written last, or together with the rest.
 pub const SUCCESS_MARKER: &str = "_SUCCESS";
+/// Where there is no rename, marks an output while its files appear one by one.
+pub const PENDING_MARKER: &str = "_PENDING";
 
 /// The attempt whose files stand for a task in the job's output.
 #[derive(Clone, Debug)]
 pub struct Winner {
     pub attempt: String,
     pub files: Vec<OutputFile>,
+}
+
+impl Winner {
+    /// Where one of its files goes, relative to the output.
+    pub(crate) fn path_of<'a>(&self, file: &'a OutputFile) -> Result<&'a Path> {
+        inside(&file.name).ok_or_else(|| self.wrong(file, "that this name leads outside it".into()))
+    }
+
+    /// Fails unless what was `found` is the file that it reported.
+    pub(crate) fn check_size(&self, file: &OutputFile, found: Option<Entry>) -> Result<()> {
+        match found {
+            Some(found) if found.kind == Kind::File && found.size == file.size => Ok(()),
+            Some(found) => Err(self.wrong(file, format!("{} bytes", found.size))),
+            None => Err(self.wrong(file, "no such file".into())),
+        }
+    }
+
+    fn wrong(&self, file: &OutputFile, found: String) -> Error {
+        Error::WrongOutput {
+            attempt: self.attempt.clone(),
+            name: file.name.clone(),
+            expected: file.size,
+            found,
+        }
+    }
 }
 
 /// Keeps other jobs from taking an output path until it is dropped.
@@ -34,7 +61,7 @@ pub enum Lifetime {
     Temporary,
 }
 
-/// One way to publish. The JobTracker calls `stage`, `publish` and `clean_up`, and trackers the rest.
+/// One way to publish. Trackers make the calls that name an attempt, and the JobTracker the rest.
 pub trait Committer: Sync {
     /// Makes whatever attempts need in order to write.
     fn stage(&self, output: &Output, lifetime: Lifetime) -> Result<()>;
@@ -48,9 +75,14 @@ pub trait Committer: Sync {
     /// Frees what an attempt that did not succeed has written.
     fn abandon_attempt(&self, output: &Output, attempt: &str) -> Result<()>;
 
-    /// Checks the winners' files and makes them, with `_SUCCESS`, appear durably and all at once.
-    /// Replaces nothing. Can be called again after a crash at any point.
+    /// Checks the winners' files and makes them, with `_SUCCESS`, appear durably and all at once, or
+    /// else under `_PENDING`. Replaces nothing. Can be called again after a crash at any point.
     fn publish(&self, output: &Output, winners: &[Winner]) -> Result<()>;
+
+    /// Frees those of the job's uploads that were not published. See [`NewFile::upload_id`].
+    fn abort_uploads(&self, _output: &Output, _uploads: &[Upload]) -> Result<()> {
+        Ok(())
+    }
 
     /// Deletes whatever is still staged.
     fn clean_up(&self, output: &Output) -> Result<()>;

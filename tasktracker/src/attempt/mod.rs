@@ -3,6 +3,7 @@
 mod handle;
 mod storage;
 mod supervise;
+mod uploads;
 
 use std::io;
 use std::path::PathBuf;
@@ -17,6 +18,7 @@ use mrs_proto::{
 use mrs_storage::commit::Output;
 use storage::StorageSocket;
 use tokio::task::block_in_place;
+use uploads::UploadRecorder;
 
 use crate::disks::{Disks, Scratch};
 use crate::programs::{ProgramError, Programs};
@@ -155,9 +157,15 @@ impl Attempt<'_> {
         })?;
         let (has_output, output_folder) =
             (output.is_some(), output.as_ref().and_then(|output| output.plain_folder(&attempt)));
-        let storage =
-            StorageSocket::open_if_needed(&attempt, &parts, output.filter(|_| output_folder.is_none()))
-                .map_err(Stop::Socket)?;
+        let (jobtracker, over) = (self.machine.programs.jobtracker.clone(), self.handle.cancel.child_token());
+        let uploads = UploadRecorder { jobtracker, job: self.id.job(), over };
+        let storage = StorageSocket::open_if_needed(
+            &attempt,
+            &parts,
+            output.filter(|_| output_folder.is_none()),
+            uploads,
+        )
+        .map_err(Stop::Socket)?;
         let mut shares = Vec::new();
         if self.id.task.kind == TaskKind::Reduce {
             shares = shuffle::gather(self.machine, self.brief, self.id, &self.scratch.path).await.map_err(

@@ -10,11 +10,14 @@ use mrs_proto::storage_frame::Frame;
 use mrs_proto::storage_request::Request;
 use mrs_proto::transport::random_token;
 use mrs_proto::{
-    Blame, Empty, Failure, OutputFile, Part, StorageFrame, StorageRequest, bytes_to_path, frame,
+    Blame, Empty, Failure, OutputFile, Part, StorageFrame, StorageRequest, Upload, bytes_to_path, frame,
 };
 use mrs_storage::commit::{self, Output};
 use mrs_storage::{Entry, Kind, Location};
+use tokio_util::sync::DropGuard;
 use tokio_util::task::AbortOnDropHandle;
+
+use super::uploads::UploadRecorder;
 
 const FRAME_BYTES: u64 = 256 << 10;
 
@@ -22,6 +25,7 @@ const FRAME_BYTES: u64 = 256 << 10;
 pub(super) struct StorageSocket {
     pub name: String,
     _accepting: AbortOnDropHandle<()>,
+    _over: DropGuard,
 }
 
 /// All that the worker may ask for.
@@ -29,16 +33,23 @@ struct Allowed {
     attempt: String,
     inputs: HashSet<Vec<u8>>,
     output: Option<Output>,
+    uploads: UploadRecorder,
 }
 
 impl StorageSocket {
-    pub fn open_if_needed(attempt: &str, parts: &[Part], output: Option<Output>) -> io::Result<Option<Self>> {
+    pub fn open_if_needed(
+        attempt: &str,
+        parts: &[Part],
+        output: Option<Output>,
+        uploads: UploadRecorder,
+    ) -> io::Result<Option<Self>> {
         let inputs: HashSet<_> =
             parts.iter().filter(|part| !part.is_plain()).map(|part| part.path.clone()).collect();
         if inputs.is_empty() && output.is_none() {
             return Ok(None);
         }
-        let allowed = Arc::new(Allowed { attempt: attempt.into(), inputs, output });
+        let over = uploads.over.clone().drop_guard();
+        let allowed = Arc::new(Allowed { attempt: attempt.into(), inputs, output, uploads });
         // Abstract, because a socket's path may be no longer than 107 bytes and a work folder's can be.
         let name = format!("mrs-{}", random_token());
         let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
@@ -55,7 +66,7 @@ impl StorageSocket {
                 }
             }
         });
-        Ok(Some(Self { name, _accepting: AbortOnDropHandle::new(accepting) }))
+        Ok(Some(Self { name, _accepting: AbortOnDropHandle::new(accepting), _over: over }))
     }
 }
 
@@ -69,6 +80,8 @@ enum RelayError {
     InputChanged(String),
     #[error(transparent)]
     Storage(#[from] mrs_storage::Error),
+    #[error("the JobTracker did not record the task's upload: {}", .0.message())]
+    Upload(#[from] tonic::Status),
     #[error("the task's storage socket failed: {0}")]
     Socket(#[from] io::Error),
 }
@@ -86,7 +99,7 @@ impl Allowed {
             let blame = match error {
                 RelayError::NotAllowed => Blame::Code,
                 RelayError::InputChanged(_) => Blame::Data,
-                RelayError::Storage(_) | RelayError::Socket(_) => Blame::Machine,
+                RelayError::Storage(_) | RelayError::Upload(_) | RelayError::Socket(_) => Blame::Machine,
             };
             Frame::Failed(Failure::new(blame, error))
         });
@@ -125,6 +138,9 @@ impl Allowed {
         let (output, path) = self.output.as_ref().zip(commit::inside(&name)).ok_or(RelayError::NotAllowed)?;
         let (mut file, target) =
             (output.committer().create(output, &self.attempt, path)?, output.location.join(path));
+        if let Some(id) = file.upload_id() {
+            self.uploads.record(output, Upload { name: name.clone(), id: id.into() })?;
+        }
         let mut size = 0;
         loop {
             match frame::read::<StorageFrame>(stream)?.frame {
