@@ -4,7 +4,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=mrs");
     let files = protox::compile(["mrs/client.proto", "mrs/journal.proto"], ["."])?;
     let mut config = prost_build::Config::new();
-    config.bytes(["FileChunk.data", "FetchChunk.data", "JobBrief.plan", "Task.plan", "StorageFrame.data"]);
+    config.bytes([
+        "Part.batch",
+        "TransferPlace.plan",
+        "FileChunk.data",
+        "FetchChunk.data",
+        "JobBrief.plan",
+        "Task.plan",
+        "StorageFrame.data",
+    ]);
     // Ordered maps encode the same way every time.
     config.btree_map(["."]);
     config.boxed(".mrs.v1.Launch.brief");

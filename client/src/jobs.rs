@@ -90,6 +90,11 @@ impl Client {
         call!(self, set_priority, PriorityChange { job: job.into(), priority: priority.into() }).map(drop)
     }
 
+    /// What a copy or comparison did. Refused unless the job is one, and all its tasks ended.
+    pub async fn transfer_report(&self, job: &str) -> Result<mrs_proto::TransferReport> {
+        call!(self, get_transfer_report, JobRef { job: job.into() })
+    }
+
     /// What the job's tasks have printed so far.
     pub async fn logs(&self, job: &str) -> Result<Vec<u8>> {
         let mut chunks = call!(self, get_logs, JobRef { job: job.into() })?;

@@ -10,6 +10,7 @@ pub mod frame;
 mod ids;
 mod messages;
 pub mod text;
+mod transfer;
 #[cfg(feature = "grpc")]
 pub mod transport;
 

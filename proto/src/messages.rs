@@ -103,4 +103,5 @@ macro_rules! lower_case_names {
     )*};
 }
 
+lower_case_names!(crate::FindingKind => "FINDING_KIND_", crate::InodeKind => "INODE_KIND_");
 lower_case_names!(JobState => "JOB_STATE_", Priority => "PRIORITY_", Role => "ROLE_", TrackerState => "TRACKER_STATE_");

@@ -57,6 +57,7 @@ impl Programs {
         match program.and_then(|program| program.source.as_ref()).ok_or(ProgramError::Unknown)? {
             Source::BuiltIn(name) => Ok(mrs_proto::child::built_in(name)?),
             Source::Executable(hash) => Ok(Command::new(self.executable(hash).await?)),
+            Source::Transfer(_) => Err(ProgramError::Unknown),
         }
     }
 

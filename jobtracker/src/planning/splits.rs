@@ -184,6 +184,7 @@ impl Pack<'_> {
             file_size: file.entry.size,
             modified_nanos: file.entry.modified_nanos,
             version: file.entry.version.clone(),
+            ..Part::default()
         };
         Split { parts: self.parts.into_iter().map(part).collect(), ..located }
     }

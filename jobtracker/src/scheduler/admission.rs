@@ -53,11 +53,13 @@ pub(super) fn misfit(brief: &JobBrief, tracker: &TrackerIdentity) -> Option<Misf
             host: host(),
             runs: tracker.platform.clone(),
         }),
-        Some(Source::BuiltIn(_)) if program.version != tracker.version => Some(Misfit::Version {
-            wanted: program.version.clone(),
-            host: host(),
-            runs: tracker.version.clone(),
-        }),
+        Some(Source::BuiltIn(_) | Source::Transfer(_)) if program.version != tracker.version => {
+            Some(Misfit::Version {
+                wanted: program.version.clone(),
+                host: host(),
+                runs: tracker.version.clone(),
+            })
+        }
         _ => (memory > tracker.memory).then(|| Misfit::Memory {
             wanted: Size(memory),
             host: host(),

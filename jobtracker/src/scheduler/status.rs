@@ -104,7 +104,7 @@ impl Scheduler {
     pub fn executables_in_use(&self) -> BTreeSet<String> {
         let hash = |job: &Job| match job.brief.program.as_ref()?.source.as_ref()? {
             Source::Executable(hash) => Some(hash.clone()),
-            Source::BuiltIn(_) => None,
+            Source::BuiltIn(_) | Source::Transfer(_) => None,
         };
         self.jobs.values().filter_map(hash).collect()
     }

@@ -159,6 +159,12 @@ impl job_tracker_server::JobTracker for ClientApi {
         Ok(Empty {}.into())
     }
 
+    /// It names files, so viewers do not get it.
+    async fn get_transfer_report(&self, request: Request<JobRef>) -> Reply<mrs_proto::TransferReport> {
+        let id = self.own_job(&caller(&request, Role::Submitter)?, &request.get_ref().job).await?;
+        block_in_place(|| self.0.transfers.report(id)).map(Response::new)
+    }
+
     /// Logs can hold the job's data, so viewers do not get them.
     async fn get_logs(&self, request: Request<JobRef>) -> Reply<Chunks> {
         let id = self.own_job(&caller(&request, Role::Submitter)?, &request.get_ref().job).await?;

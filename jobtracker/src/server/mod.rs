@@ -7,6 +7,7 @@ mod event_loop;
 mod reload;
 mod submission;
 mod tracker_api;
+mod transfers;
 mod uploads;
 
 use std::net::SocketAddr;
@@ -102,6 +103,7 @@ struct Shared {
     journal: Arc<Journal>,
     files: FileStore,
     logs: TaskLogs,
+    transfers: transfers::Transfers,
     sessions: DashMap<SessionId, mpsc::Sender<Command>>,
     next_session: AtomicU64,
     /// Cancelled when the job ends.
@@ -158,6 +160,7 @@ impl JobTracker {
             journal: journal.clone(),
             files: FileStore::new(state.subfolder("uploads")?),
             logs: TaskLogs::new(state.subfolder("logs")?),
+            transfers: transfers::Transfers::new(state.subfolder("reports")?),
             sessions: DashMap::new(),
             next_session: AtomicU64::new(0),
             endings: DashMap::new(),

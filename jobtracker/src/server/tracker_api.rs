@@ -60,6 +60,14 @@ impl inter_tracker_server::InterTracker for TrackerApi {
         )))
     }
 
+    async fn take_bandwidth(
+        &self,
+        request: Request<mrs_proto::BandwidthRequest>,
+    ) -> Reply<mrs_proto::BandwidthGrant> {
+        caller(&request, Role::Tracker)?;
+        Ok(self.0.transfers.take_bandwidth(request.into_inner()).into())
+    }
+
     async fn download(&self, request: Request<FileHash>) -> Reply<Chunks> {
         caller(&request, Role::Tracker)?;
         let path = self

@@ -108,6 +108,7 @@ impl Output {
             path: path_to_bytes(self.location.uri()),
             unique: self.unique.clone(),
             layout: Some(self.layout),
+            transfer: None,
         }
     }
 

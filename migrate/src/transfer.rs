@@ -1,0 +1,122 @@
+//! Copying a tree, or comparing two, as a job.
+
+use std::path::PathBuf;
+
+use mrs_client::Client;
+use mrs_proto::program::Source;
+use mrs_proto::{
+    Empty, FindingKind, JobSpec, JobState, JobStatus, Message, Program, TransferOptions, TransferReport,
+    TransferSpec, path_to_bytes,
+};
+
+/// What a task needs for its buffers.
+const TASK_MEMORY: u64 = 128 << 20;
+
+/// A copy or a comparison, ready to run.
+#[derive(Clone, Debug)]
+pub struct Transfer {
+    /// An absolute path or a URI, as the cluster sees it.
+    pub source: PathBuf,
+    pub target: PathBuf,
+    /// If there are any, only these files and folders, relative to both trees, are looked at.
+    pub paths: Vec<PathBuf>,
+    pub options: TransferOptions,
+    /// What is not particular to a transfer, such as the job's queue, priority and properties.
+    pub job: JobSpec,
+}
+
+/// Which files a verification reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reread {
+    /// Finds damage that left no trace in a file's identity.
+    Everything,
+    /// Trusts the records of earlier copies between the two trees, in either direction.
+    Unproven,
+}
+
+/// Why a transfer did not run to its end.
+#[derive(Debug, thiserror::Error)]
+pub enum TransferError {
+    #[error(transparent)]
+    Client(#[from] mrs_client::Error),
+    /// It failed or was killed.
+    #[error("{} ended as {}: {}", .0.id, .0.state(), .0.error())]
+    JobEnded(Box<JobStatus>),
+    /// Nothing was changed. The findings name each file.
+    #[error("{}", .job.error())]
+    Conflict { job: Box<JobStatus>, report: Box<TransferReport> },
+}
+
+impl Transfer {
+    /// Makes `target` a copy of `source`, by copying every file. Deletes nothing that is not in the way.
+    pub fn copy(source: impl Into<PathBuf>, target: impl Into<PathBuf>) -> Self {
+        Self {
+            source: source.into(),
+            target: target.into(),
+            paths: Vec::new(),
+            options: TransferOptions::default(),
+            job: JobSpec { name: "distcp".into(), ..JobSpec::default() },
+        }
+    }
+
+    /// Copies what differs, and moves to the trash what the source lacks.
+    pub fn mirror(source: impl Into<PathBuf>, target: impl Into<PathBuf>) -> Self {
+        let options = TransferOptions { update: true, delete: true, ..TransferOptions::default() };
+        Self { options, ..Self::copy(source, target) }
+    }
+
+    /// Writes nothing. Each difference is a finding in the report.
+    pub fn verify(source: impl Into<PathBuf>, target: impl Into<PathBuf>, reread: Reread) -> Self {
+        let mut verify = Self::mirror(source, target);
+        verify.job.name = "verify".into();
+        verify.options = TransferOptions {
+            dry_run: true,
+            set_aside: true,
+            reread: reread == Reread::Everything,
+            max_deletes: Some(u64::MAX),
+            ..verify.options
+        };
+        verify
+    }
+
+    /// Keeps to these paths. No paths at all, or an empty one, mean the whole tree. A mirror deletes a path
+    /// that the source lacks. Transfers of unrelated paths may run at the same time.
+    pub fn only(self, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        Self { paths: paths.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// For a caller that submits the job and waits by itself, and then asks for [`outcome_of`] it.
+    pub fn job_spec(&self) -> JobSpec {
+        let spec = TransferSpec {
+            source: path_to_bytes(&self.source),
+            target: path_to_bytes(&self.target),
+            paths: self.paths.iter().map(path_to_bytes).collect(),
+            options: Some(self.options),
+        };
+        let source = Some(Source::Transfer(Empty {}));
+        JobSpec {
+            program: Some(Program { source, version: mrs_proto::VERSION.into(), ..Program::default() }),
+            settings: spec.encode_to_vec(),
+            generated_maps: Some(0),
+            memory: TASK_MEMORY,
+            ..self.job.clone()
+        }
+    }
+
+    /// Submits the job and waits for it.
+    pub async fn run(&self, client: &Client) -> Result<TransferReport, TransferError> {
+        let job = client.submit(&self.job_spec()).await?.job;
+        outcome_of(client, client.wait(&job, |_| ()).await?).await
+    }
+}
+
+/// The report of a transfer that has ended with this status.
+pub async fn outcome_of(client: &Client, job: JobStatus) -> Result<TransferReport, TransferError> {
+    match client.transfer_report(&job.id).await {
+        report if job.state() == JobState::Succeeded => Ok(report?),
+        Ok(report) if report.found(FindingKind::Conflict).next().is_some() => {
+            Err(TransferError::Conflict { job: job.into(), report: report.into() })
+        }
+        _ => Err(TransferError::JobEnded(job.into())),
+    }
+}
