@@ -14,6 +14,8 @@ const TRY_LATER: u8 = 75;
 pub enum Error {
     #[error("{}", describe_ending(.0))]
     JobEnded(Box<JobStatus>),
+    #[error("the gate stays closed, and these remain; --kill kills jobs at the timeout:\n  {}", .0.join("\n  "))]
+    NotDrained(Vec<String>),
     #[error("interrupted")]
     Interrupted,
     #[error("no cluster is named; give --cluster FILE or set MRS_CLUSTER")]
@@ -79,6 +81,7 @@ impl Error {
             Self::Client(error) if error.is_temporary() => TRY_LATER,
             Self::Midway(error) if error.exit_code() == TRY_LATER => TRY_LATER,
             Self::JobEnded(_)
+            | Self::NotDrained(_)
             | Self::Interrupted
             | Self::DaemonStopped(_)
             | Self::Stdout(_)

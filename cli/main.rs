@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{access, cluster, fs, gate, job, jobtracker, tasktracker, tracker};
+use commands::{access, audit, cluster, fs, gate, job, jobtracker, tasktracker, tracker};
 use error::{Error, Result};
 use mrs_client::{Client, ClusterFile};
 use tracing::Level;
@@ -50,6 +50,9 @@ enum Command {
     /// Stop and resume the admission of jobs
     #[command(subcommand)]
     Gate(gate::Command),
+    /// Read and add to the log of what has changed
+    #[command(subcommand)]
+    Audit(audit::Command),
     /// Work with files on any storage
     #[command(subcommand)]
     Fs(fs::Command),
@@ -119,6 +122,7 @@ async fn run(command: Command, global: &Global) -> Result<()> {
         Command::SubmitJob(arguments) => submit::run(arguments, global).await,
         Command::Job(command) => job::run(command, global).await,
         Command::Gate(command) => gate::run(command, global).await,
+        Command::Audit(command) => audit::run(command, global).await,
         Command::Fs(command) => fs::run(command, global).await,
         Command::Jobtracker(arguments) => jobtracker::run(arguments).await,
         Command::Tasktracker(arguments) => tasktracker::run(arguments, global).await,

@@ -1,16 +1,20 @@
 //! `mrs fs`: files on any storage, with this process's own access to it.
 
+use std::cell::OnceCell;
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
+use mrs_client::Client;
 use mrs_proto::text::Time;
-use mrs_proto::{BlockPlace, bytes_to_path, path_to_bytes};
+use mrs_proto::{BlockPlace, Site, bytes_to_path, path_to_bytes};
 use mrs_storage::{Entry, Kind, Listing, Location};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
 use crate::submit::absolute;
 use crate::{Error, Global, Result, print};
+
+const MOVE: &str = "mv";
 
 /// A PATH is plain, file://, hdfs://, s3:// or warehouse:///. One that must exist may be a glob.
 #[derive(clap::Subcommand)]
@@ -63,16 +67,15 @@ pub struct Transfer {
 
 pub async fn run(command: Command, global: &Global) -> Result<()> {
     tokio::task::block_in_place(|| {
-        let files = Files { global };
+        let files = Files { global, site: OnceCell::new() };
         match command {
             Command::Ls { recursive, paths } => files.list(&paths, recursive),
             Command::Cat(Paths { paths }) => files.print(&paths),
-            Command::Put(transfer) | Command::Get(transfer) => files.transfer(&transfer, Location::copy_to),
-            Command::Mv(transfer) => files.transfer(&transfer, Location::move_to),
+            Command::Put(transfer) => files.transfer("put", &transfer),
+            Command::Get(transfer) => files.transfer("get", &transfer),
+            Command::Mv(transfer) => files.transfer(MOVE, &transfer),
             Command::Rm { recursive, paths: Paths { paths } } => files.remove(&paths, recursive),
-            Command::Mkdir(Paths { paths }) => {
-                paths.iter().try_for_each(|path| Ok(files.resolve(path)?.make_folders()?))
-            }
+            Command::Mkdir(Paths { paths }) => files.make_folders(&paths),
             Command::Du(Paths { paths }) => files.measure(&paths),
             Command::Locations(Paths { paths }) => files.locate(&paths),
         }
@@ -82,16 +85,63 @@ pub async fn run(command: Command, global: &Global) -> Result<()> {
 /// Every call blocks.
 struct Files<'a> {
     global: &'a Global,
+    /// The cluster's, once it has been needed.
+    site: OnceCell<(Client, Site)>,
 }
 
 impl Files<'_> {
+    fn site(&self) -> Result<&(Client, Site)> {
+        if let Some(known) = self.site.get() {
+            return Ok(known);
+        }
+        let client = self.global.client()?;
+        let site = Handle::current().block_on(client.site())?;
+        Ok(self.site.get_or_init(|| (client, site)))
+    }
+
     fn resolve(&self, path: &Path) -> Result<Location> {
         let path = absolute(path)?;
-        let warehouse = match Location::is_in_warehouse(&path) {
-            true => Handle::current().block_on(self.global.client()?.warehouse())?,
-            false => None,
+        let warehouse = Location::is_in_warehouse(&path)
+            .then(|| self.site())
+            .transpose()?
+            .map(|(_, site)| &site.warehouse);
+        Ok(Location::parse_within(
+            warehouse.filter(|path| !path.is_empty()).map(|path| bytes_to_path(path)),
+            &path,
+        )?)
+    }
+
+    /// Makes a change to `touched`, through the audit log if it reaches into a folder that the cluster minds.
+    fn change(
+        &self,
+        verb: &str,
+        touched: Vec<Location>,
+        change: impl FnOnce(&[Location]) -> mrs_storage::Result<()> + Send + 'static,
+    ) -> Result<()> {
+        if self.global.cluster_file()?.is_none() {
+            return Ok(change(&touched)?);
+        }
+        let (client, site) = self.site()?;
+        let trees = site.logged_trees.iter().chain(&site.foreign_trees).chain([&site.warehouse]);
+        let trees: Vec<_> = trees.filter_map(|tree| Location::parse(bytes_to_path(tree)).ok()).collect();
+        let is_minded = |location: &&Location| {
+            trees.iter().any(|tree| location.is_within(tree) || tree.is_within(location))
         };
-        Ok(Location::parse_within(warehouse.as_deref(), &path)?)
+        let paths: Vec<_> =
+            touched.iter().filter(is_minded).map(|location| path_to_bytes(location.uri())).collect();
+        if paths.is_empty() {
+            return Ok(change(&touched)?);
+        }
+        // On a thread of its own, so that the lease is renewed meanwhile.
+        let logged = client.logging_change(verb, paths, async {
+            tokio::task::spawn_blocking(move || change(&touched)).await
+        });
+        Ok(Handle::current().block_on(logged)?.map_err(|panic| Error::Runtime(panic.into()))??)
+    }
+
+    fn make_folders(&self, paths: &[PathBuf]) -> Result<()> {
+        let folders = paths.iter().map(|path| self.resolve(path)).collect::<Result<_>>()?;
+        self.change("mkdir", folders, |folders| folders.iter().try_for_each(Location::make_folders))
     }
 
     fn expand(&self, paths: &[PathBuf]) -> Result<Vec<Location>> {
@@ -158,18 +208,18 @@ impl Files<'_> {
         Ok(())
     }
 
-    fn transfer(
-        &self,
-        transfer: &Transfer,
-        each: fn(&Location, &Location) -> mrs_storage::Result<()>,
-    ) -> Result<()> {
+    fn transfer(&self, verb: &str, transfer: &Transfer) -> Result<()> {
         let (sources, target) = (self.expand(&transfer.sources)?, self.resolve(&transfer.target)?);
         let is_folder = sources.len() > 1
             || transfer.target.as_os_str().as_encoded_bytes().ends_with(b"/")
             || target.existing().is_ok_and(|entry| entry.kind == Kind::Folder);
         for source in sources {
             let name = source.path.file_name().filter(|_| is_folder);
-            each(&source, &name.map_or_else(|| target.clone(), |name| target.join(name)))?;
+            let target = name.map_or_else(|| target.clone(), |name| target.join(name));
+            match verb {
+                MOVE => self.change(verb, vec![source, target], |ends| ends[0].move_to(&ends[1]))?,
+                _ => self.change(verb, vec![target], move |target| source.copy_to(&target[0]))?,
+            }
         }
         Ok(())
     }
@@ -185,9 +235,11 @@ impl Files<'_> {
                 return Err(Error::RemovingFolder(location.uri()));
             }
         }
-        Ok(doomed
-            .iter()
-            .try_for_each(|location| location.remove().and_then(|()| location.parent().sync_folder()))?)
+        self.change("rm", doomed, |doomed| {
+            doomed
+                .iter()
+                .try_for_each(|location| location.remove().and_then(|()| location.parent().sync_folder()))
+        })
     }
 
     /// A cluster's answer takes in its block map and its topology.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use mrs_client::{Client, ClusterFile};
 use mrs_jobtracker::{JobTracker, Options};
 
 use super::Parent;
@@ -32,16 +33,25 @@ pub struct Arguments {
     /// Settings and queues in TOML, or Hadoop's *-site.xml files. Changes take effect without a restart
     #[arg(long, value_name = "FILE", num_args = 1..)]
     conf: Vec<PathBuf>,
+    /// Start a new site, with its gate closed and the certificates, users and queues of the one that this
+    /// admin's cluster file names. Has no effect once the state folder is in use
+    #[arg(long, value_name = "CLUSTER_FILE")]
+    replica_of: Option<PathBuf>,
     #[command(flatten)]
     parent: Parent,
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { state, listen, advertise, topology, block_map, warehouse, conf, parent } = arguments;
+    let Arguments { state, listen, advertise, topology, block_map, warehouse, conf, replica_of, parent } =
+        arguments;
     let mut signals = Signals::listen()?;
     parent.watch()?;
     let warehouse = warehouse.as_deref().map(absolute).transpose()?;
     let admin_file = state.join(JobTracker::ADMIN_FILE);
+    let original = match replica_of.filter(|_| !admin_file.exists()) {
+        Some(file) => Some(Client::pinned(&ClusterFile::load(&file)?)?.export_identity().await?),
+        None => None,
+    };
     let mut jobtracker = JobTracker::start(Options {
         listen,
         advertise,
@@ -49,6 +59,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         block_map,
         warehouse,
         conf,
+        original,
         ..Options::new(state)
     })
     .await?;

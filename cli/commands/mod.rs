@@ -1,6 +1,7 @@
 //! Every command but `submit-job`, one to a file.
 
 pub mod access;
+pub mod audit;
 pub mod cluster;
 pub mod fs;
 pub mod gate;

@@ -132,7 +132,7 @@ impl Session<'_> {
                         "waiting: the gate is {}",
                         mrs_client::describe_closure(&closure)
                     ));
-                    self.signals.or_interrupted(client.wait_for_gate()).await??;
+                    self.signals.or_interrupted(client.wait_for_gate(&closure.queue)).await??;
                 }
                 outcome => return Ok((outcome?, interrupted)),
             }

@@ -1,16 +1,18 @@
 //! The connection, and the one place that decides whether to try a call again.
 
 use std::error::Error as _;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use mrs_proto::frame::MAX_MESSAGE_BYTES;
 use mrs_proto::job_tracker_client::JobTrackerClient;
-use mrs_proto::transport::{Authorized, ClusterFile, describe};
+use mrs_proto::site_control_client::SiteControlClient;
+use mrs_proto::transport::{Authorized, ClusterFile, PINNED_HEADER, REDIRECT_HEADER, describe};
 use tokio::time::{Instant, sleep};
-use tonic::{Code, Response, Status};
+use tonic::metadata::MetadataValue;
+use tonic::{Code, Request, Response, Status};
 
 use crate::{Error, Result};
 
@@ -20,38 +22,78 @@ const FIRST_PATIENCE: Duration = Duration::from_secs(3);
 const LATER_PATIENCE: Duration = Duration::from_secs(600);
 const PAUSE: Duration = Duration::from_millis(100);
 
+/// A site that has moved on twice is rare, and two that point at each other must not hold a client.
+const MAX_REDIRECTS: usize = 4;
+
 pub(crate) type Stub = JobTrackerClient<Authorized>;
 
-/// A connection to one JobTracker. Clones share it.
+/// A connection to one JobTracker, and to its successor once the cluster has moved. Clones share it.
 #[derive(Clone)]
 pub struct Client {
-    stub: Stub,
-    address: String,
+    connection: Arc<Mutex<(ClusterFile, Authorized)>>,
+    is_pinned: bool,
     has_answered: Arc<AtomicBool>,
 }
 
 impl Client {
     /// Connects at the first call. Needs a tokio runtime.
     pub fn new(cluster: &ClusterFile) -> Result<Self> {
-        let stub = JobTrackerClient::new(cluster.connect()?).max_decoding_message_size(MAX_MESSAGE_BYTES);
-        Ok(Self { stub, address: cluster.address.clone(), has_answered: Arc::default() })
+        let connection = Arc::new(Mutex::new((cluster.clone(), cluster.connect()?)));
+        Ok(Self { connection, is_pinned: false, has_answered: Arc::default() })
+    }
+
+    /// Like [`Self::new`], but stays with this JobTracker when it sends its clients to another site.
+    pub fn pinned(cluster: &ClusterFile) -> Result<Self> {
+        Ok(Self { is_pinned: true, ..Self::new(cluster)? })
+    }
+
+    fn connection(&self) -> MutexGuard<'_, (ClusterFile, Authorized)> {
+        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The `HOST:PORT` that calls go to now.
+    pub fn address(&self) -> String {
+        self.connection().0.address.clone()
+    }
+
+    pub(crate) fn request<T>(&self, message: T) -> Request<T> {
+        let mut request = Request::new(message);
+        if self.is_pinned {
+            request.metadata_mut().insert(PINNED_HEADER, MetadataValue::from_static("1"));
+        }
+        request
+    }
+
+    fn follow_redirect(&self, address: &str) -> Result<()> {
+        tracing::warn!("the cluster has moved to {address}; put that address in your cluster file");
+        let mut connection = self.connection();
+        let cluster = ClusterFile { address: address.into(), ..connection.0.clone() };
+        *connection = (cluster.clone(), cluster.connect()?);
+        Ok(())
     }
 
     /// Makes a call, again and again while the JobTracker is out of reach, up to a limit.
-    pub(crate) async fn call<T, Call>(&self, call: impl Fn(Stub) -> Call) -> Result<T>
+    pub(crate) async fn call<T, Call>(&self, call: impl Fn(Authorized) -> Call) -> Result<T>
     where
         Call: Future<Output = std::result::Result<Response<T>, Status>>,
     {
         let started = Instant::now();
-        let mut lost_at = None;
+        let (mut lost_at, mut redirects) = (None, 0..MAX_REDIRECTS);
         loop {
-            let status = match call(self.stub.clone()).await {
+            let channel = self.connection().1.clone();
+            let status = match call(channel).await {
                 Ok(response) => {
                     self.has_answered.store(true, Relaxed);
                     return Ok(response.into_inner());
                 }
                 Err(status) => status,
             };
+            if let Some(Ok(address)) = status.metadata().get(REDIRECT_HEADER).map(MetadataValue::to_str)
+                && redirects.next().is_some()
+            {
+                self.follow_redirect(address)?;
+                continue;
+            }
             let error = self.interpret(&status);
             if !matches!(error, Error::Unreachable { .. }) {
                 return Err(error);
@@ -80,20 +122,34 @@ impl Client {
             code if status.source().is_some()
                 || matches!(code, Code::Unavailable | Code::Cancelled | Code::Unknown) =>
             {
-                Error::Unreachable { address: self.address.clone(), cause: describe(status) }
+                Error::Unreachable { address: self.address(), cause: describe(status) }
             }
-            Code::ResourceExhausted => Error::Busy(status.message().into()),
+            Code::ResourceExhausted | Code::Aborted => Error::Busy(status.message().into()),
             Code::Unimplemented => Error::Refused("the JobTracker is too old for this; upgrade it".into()),
             _ => Error::Refused(status.message().into()),
         }
     }
 }
 
-/// Calls a method of the service with a copy of `request` for each try.
+pub(crate) fn stub(channel: Authorized) -> Stub {
+    JobTrackerClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES)
+}
+
+pub(crate) fn site_stub(channel: Authorized) -> SiteControlClient<Authorized> {
+    SiteControlClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES)
+}
+
+/// Calls a method of the JobTracker service, or of another, with a copy of `request` for each try.
 macro_rules! call {
-    ($client:expr, $method:ident, $request:expr) => {{
-        let request = &$request;
-        $client.call(|mut stub| async move { stub.$method(Clone::clone(request)).await }).await
+    ($client:expr, $method:ident, $request:expr) => {
+        call!($client, stub.$method, $request)
+    };
+    ($client:expr, $stub:ident.$method:ident, $request:expr) => {{
+        let (client, request) = (&$client, &$request);
+        let call = |channel| async move {
+            crate::calls::$stub(channel).$method(client.request(Clone::clone(request))).await
+        };
+        client.call(call).await
     }};
 }
 pub(crate) use call;

@@ -42,5 +42,8 @@ impl Error {
 /// Who closed a gate, when and why.
 pub fn describe_closure(closure: &GateClosure) -> String {
     let reason = if closure.reason.is_empty() { String::new() } else { format!(": {}", closure.reason) };
-    format!("closed, by {} at {}{reason}", closure.by, Time(closure.at))
+    let frozen = if closure.frozen { " and frozen" } else { "" };
+    let queue =
+        if closure.queue.is_empty() { String::new() } else { format!(" for queue {}", closure.queue) };
+    format!("closed{frozen}{queue}, by {} at {}{reason}", closure.by, Time(closure.at))
 }

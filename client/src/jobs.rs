@@ -34,9 +34,10 @@ impl Client {
         if call!(self, has_file, FileHash { hash: hash.clone() })?.present {
             return Ok(hash);
         }
-        let upload = |mut stub: crate::calls::Stub| async move {
+        let upload = |channel| async move {
             // A read that fails ends the upload early, which its hash then shows.
-            stub.upload(file_chunks(tokio::fs::File::open(path).await?).map_while(std::result::Result::ok))
+            crate::calls::stub(channel)
+                .upload(file_chunks(tokio::fs::File::open(path).await?).map_while(std::result::Result::ok))
                 .await
         };
         if self.call(upload).await?.hash == hash { Ok(hash) } else { Err(Error::Changed(path.into())) }

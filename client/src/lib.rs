@@ -17,8 +17,10 @@
 
 mod calls;
 mod error;
+mod gate;
 mod jobs;
 mod operations;
+mod site;
 
 pub use calls::Client;
 pub use error::{Error, Result, describe_closure};

@@ -66,6 +66,13 @@ impl JobState {
     }
 }
 
+impl crate::AcceptedJob {
+    /// Whether the job copies another site's files here, and so ignores the gates.
+    pub fn is_replication(&self) -> bool {
+        self.pass.as_ref().is_some_and(|pass| !pass.replication_token.is_empty())
+    }
+}
+
 impl Split {
     /// The size of the map's input.
     pub fn length(&self) -> u64 {

@@ -3,6 +3,7 @@
 mod harness;
 
 mod access;
+mod audit;
 mod bad_machines;
 mod bad_tasks;
 mod built_in_jobs;

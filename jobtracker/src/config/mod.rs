@@ -13,7 +13,7 @@ use std::time::Duration;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use properties::BadProperty;
 pub(crate) use properties::Properties;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use site_file::SiteProperties;
 
 use crate::planning::Settings;
@@ -49,7 +49,7 @@ pub struct Config {
 }
 
 /// A queue's share and limits.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct QueueConfig {
     pub weight: NonZeroU32,
@@ -59,7 +59,7 @@ pub struct QueueConfig {
 }
 
 /// How a queue's jobs of equal priority share its slots.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum JobOrder {
     Fair,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mrs_proto::{
-    AcceptedJob, AttemptId, GateClosure, JobBrief, JobId, JobProgress, JobStatus, OutputPlace, Part,
+    AcceptedJob, AttemptId, AuditEntry, JobBrief, JobId, JobProgress, JobStatus, OutputPlace, Part, Standing,
     TaskKind, TaskOutput, TrackerIdentity,
 };
 use mrs_storage::commit::Winner;
@@ -73,7 +73,9 @@ pub enum Record {
     /// The job moves to the history, with its submission key.
     JobFinished(JobId, String, Box<JobStatus>),
     JobForgotten(JobId),
-    Gate(Option<GateClosure>),
+    Standing(Box<Standing>),
+    /// The journal gives it its position.
+    Audit(AuditEntry),
     TrackerJoined(TrackerIdentity),
     TrackerLeft(String),
     HostDrained(String, bool),
@@ -84,7 +86,11 @@ impl Record {
     /// Losing one of the others to a power cut costs repeated work at most.
     pub fn needs_sync(&self) -> bool {
         match self {
-            Self::JobAccepted(..) | Self::JobProgress(..) | Self::Gate(_) | Self::HostDrained(..) => true,
+            Self::JobAccepted(..)
+            | Self::JobProgress(..)
+            | Self::Standing(_)
+            | Self::Audit(_)
+            | Self::HostDrained(..) => true,
             Self::TaskWon(attempt, _) => attempt.task.kind == TaskKind::Plan,
             Self::ReducesUndone(_) | Self::JobFinished(..) | Self::JobForgotten(_) => false,
             Self::TrackerJoined(_) | Self::TrackerLeft(_) => false,
@@ -98,7 +104,7 @@ pub struct Saved {
     /// Of this start.
     pub epoch: u32,
     pub last_job: u32,
-    pub gate: Option<GateClosure>,
+    pub standing: Standing,
     pub roster: Vec<TrackerIdentity>,
     pub drained_hosts: Vec<String>,
     pub jobs: Vec<SavedJob>,

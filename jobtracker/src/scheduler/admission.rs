@@ -1,11 +1,11 @@
-//! Clients' requests: the gate, submission, and control of jobs and hosts.
+//! Clients' requests: submission, and control of jobs and hosts.
 
 use std::sync::Arc;
 
 use mrs_proto::program::Source;
 use mrs_proto::text::Size;
 use mrs_proto::{
-    AcceptedJob, GateClosure, JobBrief, JobId, JobProgress, JobState, Priority, TrackerIdentity,
+    AcceptedJob, GateClosure, JobBrief, JobId, JobProgress, JobState, Lease, Pass, Priority, TrackerIdentity,
 };
 
 use super::job::Job;
@@ -21,6 +21,18 @@ pub enum Refusal {
     UnknownQueue { queue: String, known: String },
     #[error("the cluster holds its limit of {0} unfinished jobs (max_unfinished_jobs); submit again later")]
     TooManyJobs(u32),
+    #[error("the cluster holds its limit of {0} chains and changes to files; try again later")]
+    TooManyLeases(usize),
+    #[error("this site is a replica, and only `mrs switchover` can open its gate")]
+    Replica,
+    #[error(
+        "this site takes no replication from you: it is not a replica now, or another replicator has taken over"
+    )]
+    StaleReplicator,
+    #[error("the site's record has changed since it was read; is another replicator or switchover running?")]
+    SiteChanged,
+    #[error("the site cannot change its role while {0} jobs, chains or changes to files are unfinished")]
+    NotDrained(usize),
     #[error("no tracker can run this job: {0}")]
     CannotRun(Misfit),
     #[error("there is no job {0}; `mrs job list` shows those that the cluster remembers")]
@@ -75,16 +87,19 @@ impl Scheduler {
     }
 
     /// Whether a job would be let into `queue` now. Saves planning one that would not.
-    pub fn check_admission(&self, queue: &str) -> Result<(), Refusal> {
-        if let Some(closure) = &self.gate {
-            return Err(Refusal::GateClosed(closure.clone()));
-        }
-        if !self.queues.open_names().any(|name| name == queue) {
-            let known = self.queues.open_names().collect::<Vec<_>>().join(", ");
-            return Err(Refusal::UnknownQueue { queue: queue.to_owned(), known });
-        }
+    pub fn check_admission(&self, queue: &str, pass: &Pass) -> Result<(), Refusal> {
+        self.check_gates(queue, pass)?;
+        self.check_queue(queue)?;
         let limit = self.config.max_unfinished_jobs.get();
         if self.jobs.len() >= limit as usize { Err(Refusal::TooManyJobs(limit)) } else { Ok(()) }
+    }
+
+    pub(super) fn check_queue(&self, queue: &str) -> Result<(), Refusal> {
+        if self.queues.open_names().any(|name| name == queue) {
+            return Ok(());
+        }
+        let known = self.queues.open_names().collect::<Vec<_>>().join(", ");
+        Err(Refusal::UnknownQueue { queue: queue.to_owned(), known })
     }
 
     /// Checks the gate and journals the job in one step. A key seen before yields the same job.
@@ -92,9 +107,17 @@ impl Scheduler {
         if let Some(id) = self.job_with_key(&accepted.key) {
             return Ok(id);
         }
-        self.check_admission(&accepted.queue)?;
+        let pass = accepted.pass.clone().unwrap_or_default();
+        self.check_admission(&accepted.queue, &pass)?;
         let brief = accepted.brief.get_or_insert_default();
         self.check_some_tracker_fits(brief)?;
+        if !pass.chain.is_empty() {
+            let (owner, queue) = (accepted.owner.clone(), accepted.queue.clone());
+            self.open_lease(
+                &pass.chain,
+                Lease { owner, queue, purpose: "chain of jobs".into(), paths: Vec::new() },
+            )?;
+        }
         let id = self.next_job;
         self.next_job.number += 1;
         brief.job = id.to_string();
@@ -117,14 +140,6 @@ impl Scheduler {
             }
         }
         last_misfit.map_or(Ok(()), |misfit| Err(Refusal::CannotRun(misfit)))
-    }
-
-    /// Closes the gate, given who closes it and why, or opens it. Doing either twice changes nothing.
-    pub fn on_gate(&mut self, close: Option<(String, String)>) {
-        if close.is_some() != self.gate.is_some() {
-            self.gate = close.map(|(by, reason)| GateClosure { by, reason, at: self.clock.wall });
-            self.journal(Record::Gate(self.gate.clone()));
-        }
     }
 
     /// Killing a job twice changes nothing.

@@ -17,6 +17,7 @@ const LONGEST_STEP: Millis = 2 * PULSE;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Timer {
     Silence(TrackerId),
+    Leases,
     Pardon(TrackerId),
     Speculate(JobId),
     /// A job that waits for a slot near its data may now go further.

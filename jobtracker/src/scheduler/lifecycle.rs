@@ -47,7 +47,9 @@ impl Scheduler {
     pub(super) fn settle(&mut self) {
         while let Some(&id) = self.changed_jobs.first() {
             self.seal_maps(id);
-            if self.jobs.get(&id).is_some_and(|job| job.is_running() && job.is_complete()) {
+            let frozen = self.jobs.get(&id).is_some_and(|job| self.is_frozen(&job.accepted));
+            self.jobs.entry(id).and_modify(|job| job.frozen = frozen);
+            if !frozen && self.jobs.get(&id).is_some_and(|job| job.is_running() && job.is_complete()) {
                 self.stop_tasks(id);
                 self.change_progress(id, |progress| progress.publishing = true);
                 self.request_publishing(id);
@@ -122,6 +124,11 @@ impl Scheduler {
         self.stop_tasks(id);
         let job = &self.jobs[&id];
         let mut outcome = job.status();
+        // Even a commit that failed may have changed something. What replication writes is in the other site's log.
+        if job.progress.publishing && !outcome.output.is_empty() && !job.accepted.is_replication() {
+            self.audit(&outcome.owner, "commit", vec![outcome.output.clone()], format!("{id} {state}"));
+        }
+        let job = &self.jobs[&id];
         (outcome.state, outcome.error, outcome.finished_at) = (state.into(), error, Some(self.clock.wall));
         if state == JobState::Succeeded {
             let barred = job.trackers.iter().filter(|(_, involvement)| involvement.barred_until.is_some());

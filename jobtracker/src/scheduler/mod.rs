@@ -8,6 +8,7 @@ mod actions;
 mod admission;
 mod blacklist;
 mod clock;
+mod gates;
 mod history;
 mod invariants;
 mod job;
@@ -17,6 +18,7 @@ mod membership;
 mod places;
 mod queues;
 mod results;
+mod site;
 mod status;
 mod trackers;
 
@@ -28,7 +30,7 @@ pub use clock::Millis;
 use clock::{Clock, Timer};
 use history::History;
 use job::Job;
-use mrs_proto::{GateClosure, JobId, TrackerIdentity};
+use mrs_proto::{JobId, Standing, TrackerIdentity};
 use queues::Queues;
 use trackers::Trackers;
 
@@ -44,7 +46,9 @@ pub struct Scheduler {
     /// How many times the JobTracker has restarted on this journal.
     epoch: u32,
     next_job: JobId,
-    gate: Option<GateClosure>,
+    /// The gates, the leases and the site's role.
+    standing: Standing,
+    lease_ends: BTreeMap<String, Millis>,
     /// The jobs that have not been cleaned up after.
     jobs: BTreeMap<JobId, Job>,
     /// Jobs that events have touched since the last [`Self::settle`].
@@ -58,11 +62,13 @@ pub struct Scheduler {
 impl Scheduler {
     /// Starts from what the journal holds. `stamp` goes into the ids of new jobs.
     pub fn new(config: Config, saved: Saved, stamp: u64, now: Millis) -> Self {
+        let last_job = saved.last_job.max(saved.standing.site.as_ref().map_or(0, |site| site.last_job));
         let mut scheduler = Self {
             clock: Clock::new(now),
             epoch: saved.epoch,
-            next_job: JobId { stamp, number: saved.last_job + 1 },
-            gate: saved.gate,
+            next_job: JobId { stamp, number: last_job + 1 },
+            standing: saved.standing,
+            lease_ends: BTreeMap::new(),
             jobs: BTreeMap::new(),
             changed_jobs: BTreeSet::new(),
             history: History::new(saved.history),
@@ -71,6 +77,9 @@ impl Scheduler {
             actions: Vec::new(),
             config,
         };
+        for key in scheduler.standing.leases.clone().keys() {
+            scheduler.on_renew_lease(key);
+        }
         saved.roster.into_iter().for_each(|identity| scheduler.await_tracker(identity));
         saved.jobs.into_iter().for_each(|job| scheduler.restore_job(job));
         scheduler.trim_history();
@@ -83,6 +92,7 @@ impl Scheduler {
         while let Some(timer) = self.clock.pop_due() {
             match timer {
                 Timer::Silence(tracker) => self.check_silence(tracker),
+                Timer::Leases => self.expire_leases(),
                 Timer::Pardon(tracker) => self.check_pardon(tracker),
                 Timer::Speculate(job) => self.look_for_stragglers(job),
                 Timer::Widen(job) => self.update_demand(job),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use mrs_proto::program::Source;
-use mrs_proto::{Gate, JobId, JobStatus, TrackerState, TrackerStatus, Waiting};
+use mrs_proto::{JobId, JobStatus, TrackerState, TrackerStatus, Waiting};
 
 use super::Scheduler;
 use super::admission::misfit;
@@ -40,6 +40,9 @@ impl Scheduler {
                 index.awaited
             ));
         }
+        if job.is_running() && job.frozen {
+            return Some("its gate is frozen; `mrs gate status` says by whom".into());
+        }
         job.kind_to_start()?;
         let misfit_of = |&tracker: &TrackerId| misfit(&job.brief, &self.trackers[tracker].identity);
         Some(match self.queues.limit_on(queue, job.id) {
@@ -54,10 +57,6 @@ impl Scheduler {
             None if job.is_waiting_for_locality() => "the slots near its data are busy".into(),
             None => "the only free slots are on trackers that it avoids".into(),
         })
-    }
-
-    pub fn gate(&self) -> Gate {
-        Gate { closure: self.gate.clone(), unfinished_jobs: self.jobs.len() as u32 }
     }
 
     /// By host name.

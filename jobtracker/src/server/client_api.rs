@@ -9,9 +9,10 @@ use std::time::Duration;
 use mrs_proto::text::Size;
 use mrs_proto::transport::file_chunks;
 use mrs_proto::{
-    BlockPlaces, Credentials, DrainChange, Empty, FileChunk, FileHash, FilePresence, Gate, GateChange, JobId,
-    JobList, JobPlan, JobQuery, JobRef, JobSpec, JobStatus, PriorityChange, Role, StoragePath, Submission,
-    SubmitReply, TrackerList, User, UserList, UserRef, job_tracker_server, path_to_bytes,
+    BlockPlaces, Credentials, DrainChange, Empty, FileChunk, FileHash, FilePresence, Gate, GateChange,
+    GateQuery, JobId, JobList, JobPlan, JobQuery, JobRef, JobSpec, JobStatus, PriorityChange, Role,
+    StoragePath, Submission, SubmitReply, TrackerList, User, UserList, UserRef, job_tracker_server,
+    submit_reply,
 };
 use mrs_storage::commit::Lifetime;
 use tokio::task::block_in_place;
@@ -19,7 +20,7 @@ use tokio_stream::{Stream, StreamExt};
 use tonic::{Request, Response, Status, Streaming};
 
 use super::Shared;
-use super::callers::caller;
+use super::callers::{Redirect, caller};
 use crate::planning::Settings;
 use crate::scheduler::Refusal;
 use crate::state::AccessError;
@@ -66,6 +67,21 @@ impl ClientApi {
             .ok_or(Refusal::UnknownJob(id))?)
     }
 
+    /// A job that ran here is answered for here, even once the cluster has moved.
+    async fn stay_if_known<T>(&self, request: &mut Request<T>, job: fn(&T) -> &String) -> Result<(), Status> {
+        let Some(redirect) = Redirect::postpone(request) else { return Ok(()) };
+        let id = job_id(job(request.get_ref()))?;
+        self.status(id).await.map(drop).map_err(|_| redirect.into())
+    }
+
+    /// A replica's users are those of the site that it follows.
+    fn check_not_replica(&self) -> Result<(), Status> {
+        let refusal = || {
+            Status::failed_precondition("this site is a replica; change access at the site that it follows")
+        };
+        self.0.site().follows.is_empty().then_some(()).ok_or_else(refusal)
+    }
+
     /// The job, if `user` is its owner or an admin.
     async fn own_job(&self, user: &User, id: &str) -> Result<JobId, Status> {
         let id = job_id(id)?;
@@ -110,21 +126,26 @@ impl job_tracker_server::JobTracker for ClientApi {
         Ok(JobPlan::from(self.0.plan(request.into_inner(), settings).await?).into())
     }
 
-    async fn submit_job(&self, request: Request<Submission>) -> Reply<SubmitReply> {
-        let user = caller(&request, Role::Submitter)?;
+    async fn submit_job(&self, mut request: Request<Submission>) -> Reply<SubmitReply> {
+        // A job that was accepted here must not run again at the other site.
+        let redirect = Redirect::postpone(&mut request);
+        let pass = request.get_ref().spec.as_ref().and_then(|spec| spec.pass.as_ref());
+        let is_replication = pass.is_some_and(|pass| !pass.replication_token.is_empty());
+        let user = caller(&request, if is_replication { Role::Admin } else { Role::Submitter })?;
         let Submission { key, spec } = request.into_inner();
         if !(1..=MAX_KEY_BYTES).contains(&key.len()) {
             return Err(Status::invalid_argument(format!(
                 "a submission needs a random key of at most {MAX_KEY_BYTES} bytes"
             )));
         }
-        Ok(SubmitReply {
-            reply: Some(self.0.clone().submit(user.name, key, spec.unwrap_or_default()).await?),
+        match (self.0.clone().submit(user.name, key, spec.unwrap_or_default()).await?, redirect) {
+            (submit_reply::Reply::GateClosed(_), Some(redirect)) => Err(redirect.into()),
+            (reply, _) => Ok(SubmitReply { reply: Some(reply) }.into()),
         }
-        .into())
     }
 
-    async fn get_job(&self, request: Request<JobQuery>) -> Reply<JobStatus> {
+    async fn get_job(&self, mut request: Request<JobQuery>) -> Reply<JobStatus> {
+        self.stay_if_known(&mut request, |query| &query.job).await?;
         caller(&request, Role::Viewer)?;
         let (id, wait) =
             (job_id(&request.get_ref().job)?, Duration::from_millis(request.get_ref().wait_millis));
@@ -166,7 +187,8 @@ impl job_tracker_server::JobTracker for ClientApi {
     }
 
     /// Logs can hold the job's data, so viewers do not get them.
-    async fn get_logs(&self, request: Request<JobRef>) -> Reply<Chunks> {
+    async fn get_logs(&self, mut request: Request<JobRef>) -> Reply<Chunks> {
+        self.stay_if_known(&mut request, |query| &query.job).await?;
         let id = self.own_job(&caller(&request, Role::Submitter)?, &request.get_ref().job).await?;
         match stream_file(&self.0.logs.path(id)).await {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
@@ -174,12 +196,6 @@ impl job_tracker_server::JobTracker for ClientApi {
             }
             chunks => chunks.map(Response::new).map_err(state_disk_failed),
         }
-    }
-
-    async fn get_warehouse(&self, request: Request<Empty>) -> Reply<StoragePath> {
-        caller(&request, Role::Viewer)?;
-        Ok(StoragePath { path: self.0.planner.warehouse.as_ref().map(path_to_bytes).unwrap_or_default() }
-            .into())
     }
 
     async fn locate_blocks(&self, request: Request<StoragePath>) -> Reply<BlockPlaces> {
@@ -190,24 +206,24 @@ impl job_tracker_server::JobTracker for ClientApi {
         Ok(BlockPlaces { blocks, warnings: found.warnings }.into())
     }
 
-    async fn get_gate(&self, request: Request<Empty>) -> Reply<Gate> {
+    async fn get_gate(&self, request: Request<GateQuery>) -> Reply<Gate> {
         caller(&request, Role::Viewer)?;
-        Ok(self.0.core.ask(|scheduler| scheduler.gate()).await?.into())
+        Ok(self.0.core.ask(move |scheduler| scheduler.gate(&request.get_ref().queue)).await?.into())
     }
 
     async fn set_gate(&self, request: Request<GateChange>) -> Reply<Gate> {
-        let user = caller(&request, Role::Admin)?;
-        let GateChange { close, reason } = request.into_inner();
-        if reason.len() > MAX_REASON_BYTES {
+        let (user, change) = (caller(&request, Role::Admin)?, request.into_inner());
+        if change.reason.len() > MAX_REASON_BYTES {
             return Err(Status::invalid_argument(format!(
                 "--reason must be at most {MAX_REASON_BYTES} bytes"
             )));
         }
-        let gate = self.0.core.ask(move |scheduler| {
-            scheduler.on_gate(close.then_some((user.name, reason)));
-            scheduler.gate()
-        });
-        Ok(gate.await?.into())
+        let queue = change.queue.clone();
+        let gate = self
+            .0
+            .core
+            .ask(move |scheduler| scheduler.on_gate(&user.name, change).map(|()| scheduler.gate(&queue)));
+        Ok(gate.await??.into())
     }
 
     async fn list_trackers(&self, request: Request<Empty>) -> Reply<TrackerList> {
@@ -224,6 +240,7 @@ impl job_tracker_server::JobTracker for ClientApi {
 
     async fn grant_access(&self, request: Request<User>) -> Reply<Credentials> {
         caller(&request, Role::Admin)?;
+        self.check_not_replica()?;
         let user = request.into_inner();
         Ok(Credentials {
             cluster_file: block_in_place(|| self.0.access.grant(&user.name, user.role()))?.to_text(),
@@ -237,6 +254,7 @@ impl job_tracker_server::JobTracker for ClientApi {
                 "you cannot revoke your own access; have another admin do it",
             ));
         }
+        self.check_not_replica()?;
         block_in_place(|| self.0.access.revoke(&request.get_ref().name))?;
         Ok(Empty {}.into())
     }

@@ -12,8 +12,7 @@ use tonic::Status;
 
 use super::{Error, Shared};
 use crate::Config;
-use crate::scheduler::{Action, Millis, Saved, Scheduler};
-use crate::state::Journal;
+use crate::scheduler::{Action, Millis, Record, Saved, Scheduler};
 
 /// Senders wait beyond this many events, which slows the streams that they read.
 const MAX_WAITING_EVENTS: usize = 4096;
@@ -58,7 +57,7 @@ impl Core {
 pub(super) async fn run(
     shared: Arc<Shared>,
     mut events: mpsc::Receiver<Event>,
-    journal: Arc<Journal>,
+
     config: Config,
     saved: Saved,
 ) -> Result<(), Error> {
@@ -70,7 +69,7 @@ pub(super) async fn run(
         let actions = scheduler.take_actions();
         let records: Vec<_> = actions.iter().filter_map(Action::as_record).collect();
         if !records.is_empty() {
-            block_in_place(|| journal.write(&records))?;
+            block_in_place(|| shared.journal.write(&records))?;
         }
         actions.into_iter().for_each(|action| perform(&shared, action));
         answers.into_iter().for_each(|answer| answer());
@@ -83,7 +82,7 @@ pub(super) async fn run(
 }
 
 /// May jump, which the scheduler allows for.
-fn wall_clock() -> Millis {
+pub(super) fn wall_clock() -> Millis {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as Millis
 }
 
@@ -95,6 +94,10 @@ fn stamp() -> u64 {
 
 fn perform(shared: &Arc<Shared>, action: Action) {
     match action {
+        Action::Journal(Record::Audit(_)) => shared.audit_growth.send_replace(()),
+        Action::Journal(Record::Standing(standing)) => {
+            drop(shared.site.send_replace(Arc::new(standing.site.unwrap_or_default())))
+        }
         Action::Journal(_) => {}
         Action::Send(session, command) => {
             // A tracker this far behind starts afresh on a new stream.

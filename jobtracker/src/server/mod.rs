@@ -5,6 +5,7 @@ mod chores;
 mod client_api;
 mod event_loop;
 mod reload;
+mod site_api;
 mod submission;
 mod tracker_api;
 mod transfers;
@@ -20,8 +21,9 @@ use event_loop::Core;
 use mrs_proto::frame::MAX_MESSAGE_BYTES;
 use mrs_proto::inter_tracker_server::InterTrackerServer;
 use mrs_proto::job_tracker_server::JobTrackerServer;
+use mrs_proto::site_control_server::SiteControlServer;
 use mrs_proto::transport::{self, ClusterFile, TransportError};
-use mrs_proto::{JobId, Role};
+use mrs_proto::{JobId, Role, Site, SiteIdentity};
 use mrs_storage::commit::{Claim, Lifetime, Output};
 use mrs_storage::{BlockMap, FileStore, PrivateFolder};
 use tokio::sync::{Semaphore, mpsc, watch};
@@ -53,6 +55,8 @@ pub struct Options {
     pub topology: Option<PathBuf>,
     pub block_map: Option<String>,
     pub warehouse: Option<PathBuf>,
+    /// Makes a new state folder a replica of this site. One that is in use already keeps its role.
+    pub original: Option<SiteIdentity>,
 }
 
 impl Options {
@@ -68,6 +72,7 @@ impl Options {
             topology: None,
             block_map: None,
             warehouse: None,
+            original: None,
         }
     }
 }
@@ -98,9 +103,11 @@ pub enum Error {
 struct Shared {
     core: Core,
     config: watch::Sender<Arc<Config>>,
+    site: watch::Sender<Arc<Site>>,
+    audit_growth: watch::Sender<()>,
+    journal: Arc<Journal>,
     planner: Planner,
     access: Access,
-    journal: Arc<Journal>,
     files: FileStore,
     logs: TaskLogs,
     transfers: transfers::Transfers,
@@ -132,7 +139,7 @@ impl JobTracker {
     /// Returns once it is listening. Needs tokio's multi-threaded runtime.
     pub async fn start(options: Options) -> Result<Self, Error> {
         let files = reload::SettingsFiles { conf: options.conf, topology: options.topology };
-        let loaded = files.load()?;
+
         let planner = Planner {
             topology: Topology::default(),
             racks_changed: AtomicBool::new(false),
@@ -146,6 +153,8 @@ impl JobTracker {
         } else {
             Journal::open(&state.path().join("journal.db"))
         }?);
+        journal.found_site(options.original.as_ref(), event_loop::wall_clock())?;
+        let loaded = files.load(&journal)?;
         let (incoming, bound) = listen(&options.listen, &journal).await?;
         let access = Access::load(journal.clone(), public_address(options.advertise.as_deref(), bound))?;
         let (admin_file, tracker_file) =
@@ -155,9 +164,11 @@ impl JobTracker {
         let shared = Arc::new(Shared {
             core,
             config: watch::Sender::default(),
+            site: watch::Sender::new(Arc::new(saved.standing.site.clone().unwrap_or_default())),
+            audit_growth: watch::Sender::default(),
+            journal,
             planner,
             access,
-            journal: journal.clone(),
             files: FileStore::new(state.subfolder("uploads")?),
             logs: TaskLogs::new(state.subfolder("logs")?),
             transfers: transfers::Transfers::new(state.subfolder("reports")?),
@@ -172,7 +183,7 @@ impl JobTracker {
 
         shared.use_settings(&loaded);
         let mut tasks = JoinSet::new();
-        tasks.spawn(event_loop::run(shared.clone(), events, journal, loaded.config.clone(), saved));
+        tasks.spawn(event_loop::run(shared.clone(), events, loaded.config.clone(), saved));
         tasks.spawn(serve(shared.clone(), incoming));
         tasks.spawn(chores::sweep_uploads(shared.clone()));
         tasks.spawn(uploads::retry_clean_ups(shared.clone()));
@@ -231,9 +242,12 @@ async fn serve(shared: Arc<Shared>, incoming: TcpIncoming) -> Result<(), Error> 
         .max_decoding_message_size(MAX_REQUEST_BYTES);
     let trackers = InterTrackerServer::new(tracker_api::TrackerApi(shared.clone()))
         .max_decoding_message_size(MAX_MESSAGE_BYTES);
+    let site = SiteControlServer::new(site_api::SiteApi(shared.clone()))
+        .max_decoding_message_size(MAX_REQUEST_BYTES);
     let authenticate = callers::Authenticate(shared.clone());
     let router = transport::server(shared.access.server_keys())?
         .add_service(InterceptedService::new(clients, authenticate.clone()))
+        .add_service(InterceptedService::new(site, authenticate.clone()))
         .add_service(InterceptedService::new(trackers, authenticate));
     Ok(router.serve_with_incoming(incoming).await?)
 }

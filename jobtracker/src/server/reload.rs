@@ -8,7 +8,8 @@ use mrs_proto::DEFAULT_RACK;
 use tokio::task::block_in_place;
 
 use super::{Error, Shared};
-use crate::config::{Config, ConfigError};
+use crate::config::Config;
+use crate::state::Journal;
 use crate::topology::Sources;
 
 const RELOAD_PERIOD: Duration = Duration::from_millis(500);
@@ -25,8 +26,10 @@ pub(super) struct Loaded {
 }
 
 impl SettingsFiles {
-    pub fn load(&self) -> Result<Loaded, ConfigError> {
-        let config = Config::load(&self.conf)?;
+    pub fn load(&self, journal: &Journal) -> Result<Loaded, Error> {
+        let mut config = Config::load(&self.conf)?;
+        let own_queues = std::mem::replace(&mut config.queues, journal.inherited_queues()?);
+        config.queues.extend(own_queues);
         Ok(Loaded { sources: Sources::load(self.topology.as_deref(), &config)?, config })
     }
 }
@@ -59,7 +62,7 @@ pub(super) async fn watch(shared: Arc<Shared>, files: SettingsFiles, first: Load
     let (mut last_read, mut acted_on) = (Ok(first.clone()), Ok(first));
     loop {
         tokio::time::sleep(RELOAD_PERIOD).await;
-        let read = block_in_place(|| files.load()).map_err(|error| error.to_string());
+        let read = block_in_place(|| files.load(&shared.journal)).map_err(|error| error.to_string());
         if std::mem::replace(&mut last_read, read) != last_read || last_read == acted_on {
             continue;
         }

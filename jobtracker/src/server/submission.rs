@@ -6,13 +6,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use dashmap::Entry;
 use mrs_proto::program::Source;
 use mrs_proto::submit_reply::Reply;
-use mrs_proto::{Accepted, JobSpec, path_to_bytes};
+use mrs_proto::text::Time;
+use mrs_proto::{Accepted, GateClosure, JobSpec, path_to_bytes};
 use mrs_storage::commit::Output;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
 use super::Shared;
+use super::callers::key_of;
 use crate::Config;
 use crate::planning::{PlanError, Planned, Settings};
 use crate::scheduler::Refusal;
@@ -28,9 +30,16 @@ impl From<PlanError> for Status {
 
 impl From<Refusal> for Status {
     fn from(refusal: Refusal) -> Self {
-        let status = match refusal {
+        let status = match &refusal {
+            Refusal::GateClosed(closure) => {
+                let GateClosure { by, at, reason, .. } = closure;
+                return Self::aborted(format!(
+                    "the cluster takes no changes: {by} closed it at {}: {reason}",
+                    Time(*at)
+                ));
+            }
             Refusal::UnknownJob(_) | Refusal::UnknownHost(_) => Self::not_found,
-            Refusal::TooManyJobs(_) => Self::resource_exhausted,
+            Refusal::TooManyJobs(_) | Refusal::TooManyLeases(_) => Self::resource_exhausted,
             _ => Self::failed_precondition,
         };
         status(refusal.to_string())
@@ -70,8 +79,7 @@ impl Shared {
                 };
                 earlier.cancelled().await;
             };
-            // Hashed, to be a safe name for the staging, and one that no other user's key can produce.
-            let unique = blake3::hash(format!("{owner}/{key}").as_bytes()).to_hex()[..32].to_owned();
+            let unique = key_of(&owner, &key);
             let outcome = self.admit(owner, unique, spec).await;
             self.submissions.remove(&key);
             match outcome? {
@@ -93,10 +101,16 @@ impl Shared {
         if spec.output.is_empty() && spec.generated_maps.is_none() {
             return Err(PlanError::Missing("--output").into());
         }
-        let (known_key, queue) = (key.clone(), settings.queue.clone());
+        let mut pass = spec.pass.clone().unwrap_or_default();
+        if !pass.chain.is_empty() {
+            pass.chain = key_of(&owner, &pass.chain);
+        }
+        let (known_key, queue, shown) = (key.clone(), settings.queue.clone(), pass.clone());
         match self
             .core
-            .ask(move |scheduler| (scheduler.job_with_key(&known_key), scheduler.check_admission(&queue)))
+            .ask(move |scheduler| {
+                (scheduler.job_with_key(&known_key), scheduler.check_admission(&queue, &shown))
+            })
             .await?
         {
             (Some(job), _) => return Ok(Ok(Accepted { job: job.to_string(), ..Accepted::default() })),
@@ -106,6 +120,7 @@ impl Shared {
         let layout = settings.layout;
         let Planned { mut job, priority, output, skipped, warnings } = self.plan(spec, settings).await?;
         if let Some(location) = output {
+            block_in_place(|| self.check_not_foreign(&location))?;
             let output = Output { location, unique: key.clone(), layout };
             self.claims.insert(
                 key.clone(),
@@ -114,7 +129,7 @@ impl Shared {
             job.output = Some(output.place());
             job.brief.get_or_insert_default().output = Some(output.place());
         }
-        (job.owner, job.key) = (owner, key);
+        (job.owner, job.key, job.pass) = (owner, key, Some(pass));
         let place = job.output.clone();
         let admitted = self.core.ask(move |scheduler| scheduler.on_submit(job, priority)).await?;
         if let (Err(_), Some(place)) = (&admitted, place) {

@@ -4,9 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use dashmap::DashMap;
 use mrs_proto::transport::{ClusterFile, KeyPair, random_token};
-use mrs_proto::{Role, User};
+use mrs_proto::{Role, SiteIdentity, User};
 
 use super::authority::Certificates;
+use super::identity::{CERTIFICATES, token_fact};
 use super::journal::damaged;
 use super::{Journal, JournalError};
 
@@ -43,20 +44,31 @@ fn hash(token: &str) -> String {
 impl Access {
     /// `address` goes into the cluster files.
     pub fn load(journal: Arc<Journal>, address: String) -> Result<Self, AccessError> {
-        let certificates = match journal.fact::<String>("certificates")? {
+        let certificates = match journal.fact::<String>(CERTIFICATES)? {
             Some(text) => toml::from_str(&text).map_err(damaged)?,
             None => {
                 let certificates = Certificates::generate()?;
-                journal.set_fact("certificates", toml::to_string(&certificates).map_err(damaged)?)?;
+                journal.set_fact(CERTIFICATES, toml::to_string(&certificates).map_err(damaged)?)?;
                 certificates
             }
         };
-        let users = journal
-            .users()?
-            .into_iter()
-            .map(|(name, role, hash)| (hash, User { name, role: role.into() }))
-            .collect();
-        Ok(Self { journal, certificates, address, users, changing: Mutex::new(()) })
+        let access = Self { journal, certificates, address, users: DashMap::new(), changing: Mutex::new(()) };
+        access.read_users().map(|()| access)
+    }
+
+    fn read_users(&self) -> Result<(), AccessError> {
+        let user = |(name, role, hash): (_, Role, _)| (hash, User { name, role: role.into() });
+        let users: std::collections::HashMap<_, _> = self.journal.users()?.into_iter().map(user).collect();
+        self.users.retain(|hash, _| users.contains_key(hash));
+        users.into_iter().for_each(|(hash, user)| drop(self.users.insert(hash, user)));
+        Ok(())
+    }
+
+    /// Takes over the users of the site that this one follows.
+    pub fn import(&self, identity: &SiteIdentity) -> Result<(), AccessError> {
+        let _turn = self.changing.lock().unwrap_or_else(PoisonError::into_inner);
+        self.journal.import_identity(identity)?;
+        self.read_users()
     }
 
     pub fn server_keys(&self) -> &KeyPair {
@@ -66,7 +78,7 @@ impl Access {
     /// The file of the user named after `role`, which the JobTracker writes at each start. If that user
     /// was revoked, it gets a new token.
     pub fn standing_file(&self, role: Role) -> Result<ClusterFile, AccessError> {
-        let (name, fact) = (role.to_string(), format!("{role}_token"));
+        let (name, fact) = (role.to_string(), token_fact(role));
         if let Some(token) = self.journal.fact::<String>(&fact)?.filter(|token| self.user(token).is_some()) {
             return Ok(self.file(role, token));
         }

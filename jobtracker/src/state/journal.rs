@@ -10,6 +10,7 @@ use mrs_proto::{JobId, JobProgress, Message, OutputPlace, Role, TaskKind, Upload
 use rusqlite::types::{FromSql, ToSql};
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 
+use super::identity::STANDING;
 use crate::scheduler::{Record, Saved, SavedJob};
 
 /// Entry `n` takes the schema from version `n` to `n + 1`. The version is SQLite's `user_version`.
@@ -27,6 +28,7 @@ const MIGRATIONS: [&str; 1] = ["
     CREATE TABLE history (
         position INTEGER PRIMARY KEY, id TEXT UNIQUE NOT NULL, key TEXT NOT NULL, status BLOB NOT NULL
     );
+    CREATE TABLE audit (position INTEGER PRIMARY KEY, entry BLOB NOT NULL);
     CREATE TABLE roster (name TEXT PRIMARY KEY, identity BLOB NOT NULL) WITHOUT ROWID;
     CREATE TABLE drained_hosts (host TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE users (name TEXT PRIMARY KEY, role INTEGER NOT NULL, token_hash TEXT NOT NULL) WITHOUT ROWID;
@@ -45,7 +47,7 @@ pub enum JournalError {
     Damaged(Box<dyn std::error::Error + Send + Sync>),
 }
 
-type Result<T> = std::result::Result<T, JournalError>;
+pub(super) type Result<T> = std::result::Result<T, JournalError>;
 
 /// Calls block, and take turns.
 pub struct Journal(Mutex<Connection>);
@@ -73,12 +75,12 @@ impl Journal {
         Ok(Self(Mutex::new(connection)))
     }
 
-    fn lock(&self) -> MutexGuard<'_, Connection> {
+    pub(super) fn lock(&self) -> MutexGuard<'_, Connection> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Runs `change` in one transaction. Unsynced, it survives the process's death but not the machine's.
-    fn change(&self, sync: bool, change: impl FnOnce(&Connection) -> Result<()>) -> Result<()> {
+    pub(super) fn change(&self, sync: bool, change: impl FnOnce(&Connection) -> Result<()>) -> Result<()> {
         let mut connection = self.lock();
         connection.pragma_update(None, "synchronous", if sync { "FULL" } else { "NORMAL" })?;
         let transaction = connection.transaction()?;
@@ -99,7 +101,7 @@ impl Journal {
     pub fn start(&self) -> Result<Saved> {
         let epoch = self.fact::<u32>("epoch")?.map_or(0, |last| last + 1);
         self.set_fact("epoch", epoch)?;
-        let (last_job, gate) = (self.fact("last_job")?.unwrap_or(0), self.fact::<Vec<u8>>("gate")?);
+        let (last_job, standing) = (self.fact("last_job")?.unwrap_or(0), self.fact::<Vec<u8>>(STANDING)?);
         let connection = self.lock();
         let job = |row: &Row<'_>| {
             let winner = |row: &Row<'_>| Ok((parse(row, 0)?, decode(row, 1)?));
@@ -120,7 +122,7 @@ impl Journal {
         Ok(Saved {
             epoch,
             last_job,
-            gate: gate.map(|bytes| Message::decode(&bytes[..])).transpose().map_err(damaged)?,
+            standing: Message::decode(&standing.unwrap_or_default()[..]).map_err(damaged)?,
             roster: rows(&connection, "SELECT identity FROM roster", [], |row| decode(row, 0))?,
             drained_hosts: rows(&connection, "SELECT host FROM drained_hosts", [], |row| Ok(row.get(0)?))?,
             jobs: rows(
@@ -232,7 +234,8 @@ fn apply(connection: &Connection, record: &Record) -> Result<()> {
             )
         }
         Record::JobForgotten(id) => run("DELETE FROM history WHERE id = ?", params![id.to_string()]),
-        Record::Gate(closure) => set_fact(connection, "gate", closure.as_ref().map(Message::encode_to_vec)),
+        Record::Standing(standing) => set_fact(connection, STANDING, standing.encode_to_vec()),
+        Record::Audit(entry) => super::audit::append(connection, entry),
         Record::TrackerJoined(tracker) => {
             run("REPLACE INTO roster VALUES (?, ?)", params![tracker.name, tracker.encode_to_vec()])
         }
@@ -242,16 +245,16 @@ fn apply(connection: &Connection, record: &Record) -> Result<()> {
     }
 }
 
-fn set_fact(connection: &Connection, name: &str, value: impl ToSql) -> Result<()> {
+pub(super) fn set_fact(connection: &Connection, name: &str, value: impl ToSql) -> Result<()> {
     run(connection, "REPLACE INTO facts VALUES (?, ?)", params![name, value])
 }
 
-fn run(connection: &Connection, statement: &str, values: impl Params) -> Result<()> {
+pub(super) fn run(connection: &Connection, statement: &str, values: impl Params) -> Result<()> {
     connection.prepare_cached(statement)?.execute(values)?;
     Ok(())
 }
 
-fn rows<T>(
+pub(super) fn rows<T>(
     connection: &Connection,
     query: &str,
     values: impl Params,
@@ -260,7 +263,7 @@ fn rows<T>(
     connection.prepare_cached(query)?.query_and_then(values, read)?.collect()
 }
 
-fn decode<M: Message + Default>(row: &Row<'_>, column: usize) -> Result<M> {
+pub(super) fn decode<M: Message + Default>(row: &Row<'_>, column: usize) -> Result<M> {
     M::decode(row.get_ref(column)?.as_blob().map_err(damaged)?).map_err(damaged)
 }
 

@@ -1,7 +1,9 @@
 //! What lives in the state folder.
 
 mod access;
+mod audit;
 mod authority;
+mod identity;
 mod journal;
 mod logs;
 

@@ -14,7 +14,11 @@ fn submit(cluster: &mut Cluster, key: &str, job: AcceptedJob) -> Result<JobId, R
 fn a_key_means_one_job_through_its_end_a_closed_gate_and_a_restart() {
     let mut cluster = Cluster::new("", &["a"], 1);
     let id = submit(&mut cluster, "key", job(1, 0)).unwrap();
-    let close = |cluster: &mut Cluster| cluster.ask(|scheduler| scheduler.on_gate(Some(Default::default())));
+    let close = |cluster: &mut Cluster| {
+        cluster.ask(|scheduler| {
+            scheduler.on_gate("admin", mrs_proto::GateChange { close: true, ..Default::default() }).unwrap()
+        })
+    };
     for step in [close, Cluster::finish, Cluster::restart] {
         step(&mut cluster);
         assert_eq!(submit(&mut cluster, "key", job(1, 0)).unwrap(), id);
@@ -26,11 +30,15 @@ fn a_key_means_one_job_through_its_end_a_closed_gate_and_a_restart() {
 fn a_closed_gate_refuses_new_jobs_and_lets_the_others_finish() {
     let mut cluster = Cluster::new("", &["a"], 1);
     cluster.submit(job(3, 1));
-    cluster.ask(|scheduler| scheduler.on_gate(Some(Default::default())));
+    cluster.ask(|scheduler| {
+        scheduler.on_gate("admin", mrs_proto::GateChange { close: true, ..Default::default() }).unwrap()
+    });
     assert!(matches!(submit(&mut cluster, "late", job(1, 0)), Err(Refusal::GateClosed(_))));
     cluster.finish();
-    assert_eq!(cluster.scheduler.gate().unfinished_jobs, 0);
-    cluster.ask(|scheduler| scheduler.on_gate(None));
+    assert_eq!(cluster.scheduler.gate("").unfinished_jobs, 0);
+    cluster.ask(|scheduler| {
+        scheduler.on_gate("admin", mrs_proto::GateChange { close: false, ..Default::default() }).unwrap()
+    });
     submit(&mut cluster, "late", job(1, 0)).unwrap();
 }
 

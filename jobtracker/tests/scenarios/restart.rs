@@ -68,10 +68,17 @@ fn the_gate_drains_and_priorities_survive() {
     cluster.ask(|scheduler| scheduler.on_drain("a", true)).unwrap();
     let id = cluster.submit(job(1, 0));
     cluster.ask(|scheduler| scheduler.on_priority(id, Priority::Low)).unwrap();
-    cluster.ask(|scheduler| scheduler.on_gate(Some(("admin".into(), "moving".into()))));
+    cluster.ask(|scheduler| {
+        scheduler
+            .on_gate(
+                "admin",
+                mrs_proto::GateChange { reason: "moving".into(), close: true, ..Default::default() },
+            )
+            .unwrap()
+    });
     cluster.restart();
     cluster.connect("a");
-    assert_eq!(cluster.scheduler.gate().closure.unwrap().reason, "moving");
+    assert_eq!(cluster.scheduler.gate("").closure.unwrap().reason, "moving");
     assert_eq!(
         (cluster.state_of("a"), cluster.status(id).priority()),
         (TrackerState::Drained, Priority::Low)

@@ -98,7 +98,7 @@ fn a_queue_that_is_removed_finishes_its_jobs_and_takes_no_more() {
     let mut cluster = Cluster::new("[queues.old]", &["a"], 8);
     cluster.submit(big_job_in("old"));
     cluster.ask(|scheduler| scheduler.on_config(config("")));
-    assert!(cluster.scheduler.check_admission("old").is_err());
+    assert!(cluster.scheduler.check_admission("old", &Default::default()).is_err());
     cluster.finish();
     assert_eq!(cluster.published.len(), 1);
 }

@@ -129,7 +129,7 @@ impl World {
                 scheduler.job_with_key(&job.to_string()).map(|id| scheduler.on_priority(id, priority));
             }
             Request::Gate(close) => {
-                scheduler.on_gate(close.then(Default::default));
+                scheduler.on_gate("admin", mrs_proto::GateChange { close, ..Default::default() }).unwrap();
                 return Answer::Gate(close);
             }
             Request::Drain(at, drained) => {

@@ -57,7 +57,7 @@ impl Oracle {
     }
 
     pub fn check_start(&self, scheduler: &Scheduler) {
-        assert_eq!(scheduler.gate().closure.is_some(), self.gate_is_closed, "a restart moved the gate");
+        assert_eq!(scheduler.gate("").closure.is_some(), self.gate_is_closed, "a restart moved the gate");
     }
 
     /// From here on, a batch's answers hold even if a crash keeps them from their clients.

@@ -99,7 +99,7 @@ impl World {
         self.clients.are_answered()
             && self.trackers.iter().all(|tracker| tracker.jobs.is_empty() && tracker.stream.is_some())
             && self.shell.scheduler.as_ref().is_some_and(|scheduler| {
-                scheduler.gate().unfinished_jobs == 0
+                scheduler.gate("").unfinished_jobs == 0
                     && scheduler.tracker_statuses().iter().all(|tracker| tracker.running == 0)
             })
     }

@@ -22,6 +22,11 @@ pub const JOBTRACKER_NAME: &str = "jobtracker.mrs.invalid";
 /// The name in the certificate of every tracker's shuffle port.
 pub const TASKTRACKER_NAME: &str = "tasktracker.mrs.invalid";
 
+/// On a call: answer it here, even if clients are being sent to another site.
+pub const PINNED_HEADER: &str = "mrs-pinned";
+/// On a refusal: the `HOST:PORT` of the site that has taken over.
+pub const REDIRECT_HEADER: &str = "mrs-redirect";
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const PING_PERIOD: Duration = Duration::from_secs(5);
 const PING_TIMEOUT: Duration = Duration::from_secs(10);

@@ -62,6 +62,8 @@ pub(super) struct Job {
     sealed_version: Option<u64>,
     /// Restored, and waiting for the trackers to say what they hold.
     pub recovering: bool,
+    /// No task of it starts, and it is not published.
+    pub frozen: bool,
     pub was_waiting: bool,
     /// By the wall clock.
     pub waiting_since: Millis,
@@ -86,6 +88,7 @@ impl Job {
             maps_version: 0,
             sealed_version: None,
             recovering: false,
+            frozen: false,
             was_waiting: false,
             waiting_since: 0,
             last_trouble: "its trackers were lost".into(),
@@ -151,7 +154,8 @@ impl Job {
     }
 
     pub fn demand(&self) -> Demand {
-        let wants_slot = self.kind_to_start().is_some() || self.speculation.has_candidates();
+        let wants_slot =
+            !self.frozen && (self.kind_to_start().is_some() || self.speculation.has_candidates());
         let (priority, running) = (self.progress.priority(), self.attempts.len() as u32);
         Demand { priority, running, wants_slot, recovering: self.recovering }
     }
