@@ -115,13 +115,18 @@ fn a_job_finishes_on_one_side_of_a_partition() {
     assert_eq!(cluster.status(id).state(), JobState::Succeeded);
 }
 
-#[test]
-fn a_crash_during_the_shuffle_is_not_held_against_the_machine() {
+fn with_three_jobs_shuffling() -> Cluster {
     let mut cluster = Cluster::new("", &["a", "b"], 3);
     for _ in 0..3 {
         cluster.submit(job(2, 2));
     }
     cluster.finish_wave();
+    cluster
+}
+
+#[test]
+fn a_crash_during_the_shuffle_is_not_held_against_the_machine() {
+    let mut cluster = with_three_jobs_shuffling();
     cluster.disconnect("b");
     cluster.on("a").into_iter().for_each(|reduce| cluster.end(reduce, unreachable(["b"])));
     cluster.start_tracker("b", "/rack", 3);
@@ -131,11 +136,7 @@ fn a_crash_during_the_shuffle_is_not_held_against_the_machine() {
 
 #[test]
 fn nor_is_a_freeze_that_lasts_until_it_is_lost() {
-    let mut cluster = Cluster::new("", &["a", "b"], 3);
-    for _ in 0..3 {
-        cluster.submit(job(2, 2));
-    }
-    cluster.finish_wave();
+    let mut cluster = with_three_jobs_shuffling();
     cluster.tracker("b").is_silent = true;
     cluster.on("a").into_iter().for_each(|reduce| cluster.end(reduce, unreachable(["b"])));
     cluster.pass(10 * SECOND);
