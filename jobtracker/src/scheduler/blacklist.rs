@@ -160,12 +160,16 @@ impl Scheduler {
     pub(super) fn pardon_host(&mut self, host: &str) {
         let on_host: Vec<_> =
             self.trackers.iter().filter(|(_, tracker)| tracker.host == host).map(|(id, _)| id).collect();
-        on_host.into_iter().for_each(|id| self.forgive(id));
+        on_host.into_iter().for_each(|id| self.pardon(id));
     }
 
-    /// Also for a tracker that is lost: its peers could not reach it because it was down.
-    pub(super) fn forgive(&mut self, id: TrackerId) {
+    fn pardon(&mut self, id: TrackerId) {
         self.trackers.update(id, |tracker| (tracker.strikes, tracker.blacklisted_until) = (Vec::new(), None));
+    }
+
+    /// For a tracker that is lost: its peers could not reach it because it was down.
+    pub(super) fn forgive(&mut self, id: TrackerId) {
+        self.pardon(id);
         for job in &self.trackers[id].jobs {
             self.jobs.entry(*job).and_modify(|job| job.involve(id).barred_until = None);
         }

@@ -32,6 +32,8 @@ fn a_job_avoids_a_tracker_for_a_time_after_three_failures_there() {
     let mut cluster = Cluster::new("blacklist_time = '5s'", &["a", "b"], 1);
     let id = cluster.submit(job(30, 0));
     (0..3).for_each(|_| cluster.fail(cluster.on("a")[0], Blame::Code));
+    // That lifts only the cluster's blacklisting.
+    cluster.ask(|scheduler| scheduler.on_drain("a", false)).unwrap();
     assert!(cluster.on("a").is_empty() && cluster.status(id).notes[0].starts_with("stopped using a"));
     assert_eq!(cluster.reason(id), "the only free slots are on trackers that it avoids");
     let other = cluster.submit(job(1, 0));

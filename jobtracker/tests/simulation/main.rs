@@ -26,7 +26,10 @@ const USUAL_SEEDS: Range<u64> = 0..300;
 
 /// Seeds that fail without the fix for a bug. A change to what the simulator draws changes what they mean, so each bug
 /// also has a scenario test.
-const REGRESSIONS: &[(u64, &str)] = &[(346, "a restart let a queue past its limit on running jobs")];
+const REGRESSIONS: &[(u64, &str)] = &[
+    (346, "a restart let a queue past its limit on running jobs"),
+    (41562, "ending a drain lifted the bars by which a job avoided a cut link"),
+];
 
 fn run(seeds: impl Iterator<Item = u64>, trace: bool) -> Counts {
     let mut counts = Counts::new();
