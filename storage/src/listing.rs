@@ -55,9 +55,10 @@ impl Listing {
     /// Adds the files that a path, a folder or a glob names.
     pub fn add_input(&mut self, input: &Location) -> Result<()> {
         let mut finished = HashSet::new();
-        for found in expand(input, Some(&mut self.skipped))? {
+        for (found, entry) in expand(input, Some(&mut self.skipped))? {
             refuse_pending(&found.parent(), &mut finished)?;
-            match follow(&found)? {
+            found.file_system.check_public(&found.path)?;
+            match if entry.kind == Kind::Link { follow(&found)? } else { entry } {
                 entry if entry.kind == Kind::Folder => found.file_system.list_folder(&found, &entry, self)?,
                 entry => self.add_file(&found, entry)?,
             }
@@ -84,22 +85,23 @@ pub(crate) fn is_hidden(name: &OsStr) -> bool {
 impl Location {
     /// What this path stands for as a glob, hidden names included. There is at least one.
     pub fn expand(&self) -> Result<Vec<Location>> {
-        expand(self, None)
+        Ok(expand(self, None)?.into_iter().map(|(location, _)| location).collect())
     }
 }
 
 /// A name that exists is never read as a pattern. Given `skipped`, hidden matches go there.
-fn expand(input: &Location, mut skipped: Option<&mut Vec<PathBuf>>) -> Result<Vec<Location>> {
-    let mut found = vec![input.with_path("")];
+fn expand(input: &Location, mut skipped: Option<&mut Vec<PathBuf>>) -> Result<Vec<(Location, Entry)>> {
+    // Each with its entry if a listing gave that, which saves a remote storage a request for every match.
+    let mut found = vec![(input.with_path(""), None)];
     let (mut is_pattern, mut finished) = (false, HashSet::new());
     for name in &input.path {
         let Some(pattern) = name.to_str().filter(|name| name.contains(['*', '?', '[', '{'])) else {
-            found.iter_mut().for_each(|location| location.path.push(name));
+            found.iter_mut().for_each(|found| *found = (found.0.join(name), None));
             continue;
         };
-        for folder in std::mem::take(&mut found) {
-            if folder.join(name).stat()?.is_some() {
-                found.push(folder.join(name));
+        for (folder, _) in std::mem::take(&mut found) {
+            if let Some(entry) = folder.join(name).stat()? {
+                found.push((folder.join(name), Some(entry)));
                 continue;
             }
             is_pattern = true;
@@ -113,17 +115,18 @@ fn expand(input: &Location, mut skipped: Option<&mut Vec<PathBuf>>) -> Result<Ve
             if skipped.is_some() {
                 refuse_pending(&folder, &mut finished)?;
             }
-            for (name, _) in folder.read_folder()?.into_iter().filter(|(name, _)| glob.is_match(name)) {
+            for (name, entry) in folder.read_folder()?.into_iter().filter(|(name, _)| glob.is_match(name)) {
                 match &mut skipped {
                     Some(skipped) if is_hidden(&name) => skipped.push(folder.join(name).uri()),
-                    _ => found.push(folder.join(name)),
+                    _ => found.push((folder.join(name), Some(entry))),
                 }
             }
         }
     }
-    let existing = found
-        .into_iter()
-        .filter_map(|location| location.stat().map(|entry| entry.map(|_| location)).transpose());
+    let existing = found.into_iter().filter_map(|(location, listed)| {
+        let entry = listed.map(Ok).or_else(|| location.stat().transpose())?;
+        Some(entry.map(|entry| (location, entry)))
+    });
     match existing.collect::<Result<Vec<_>>>()? {
         none if none.is_empty() && is_pattern => Err(Error::NoMatch(input.uri())),
         none if none.is_empty() => Err(Error::MissingInput(input.uri())),

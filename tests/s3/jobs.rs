@@ -44,6 +44,9 @@ fn a_listing_goes_on_past_its_first_page() {
     site.run("submit-job wordcount --input s3://@/in --output out").succeeds();
     assert_eq!(site.sandbox.lines("out"), ["word\t1100"]);
     assert_eq!(site.proxy.count("GET continuation-token"), 1);
+    let matches = site.run("--json fs locations 's3://@/in/*'").succeeds().json();
+    assert_eq!(matches.as_array().unwrap().len(), 1100);
+    assert!(site.proxy.count("HEAD") < 100, "a glob's matches need no request each");
 }
 
 #[test]

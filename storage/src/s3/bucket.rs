@@ -177,6 +177,7 @@ fn cure(status: u16, code: &str) -> String {
     match (status, code) {
         (401 | 403, _) => format!("; {CHECK_CREDENTIALS}"),
         (301, _) | (_, "AuthorizationHeaderMalformed") => "; set AWS_REGION to the bucket's region".into(),
+        (412, _) => "; an object with that key already exists".into(),
         (_, "NoSuchBucket") => "; check the bucket's name, or create it".into(),
         _ => String::new(),
     }

@@ -10,6 +10,7 @@ mod reader;
 mod settings;
 mod writer;
 
+use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
@@ -117,13 +118,22 @@ impl FileSystem for S3 {
     }
 
     fn read_folder(&self, path: &Path) -> io::Result<Vec<(OsString, Entry)>> {
-        let children =
-            self.bucket.list(path, Depth::Children)?.into_iter().filter(|(name, _)| !name.is_empty());
-        let child = |(name, entry): (String, Entry)| match inside(name.strip_suffix('/').unwrap_or(&name)) {
-            Some(name) => Ok((name.into(), entry)),
-            None => Err(unusable_key(&(prefix(path)? + &name))),
-        };
-        children.map(child).collect()
+        let mut children = HashMap::<OsString, Entry>::new();
+        for (name, entry) in
+            self.bucket.list(path, Depth::Children)?.into_iter().filter(|(name, _)| !name.is_empty())
+        {
+            let child = inside(name.strip_suffix('/').unwrap_or(&name)).ok_or_else(|| unusable_key(&name))?;
+            // One name can be both an object and a folder. An empty object then only marks the folder.
+            match children.insert(child.into(), entry.clone()) {
+                Some(other) if other.size + entry.size > 0 => {
+                    let clash = format!("{child:?} is both a file and a folder in it; move one of them");
+                    return Err(io::Error::new(ErrorKind::InvalidFilename, clash));
+                }
+                Some(_) => drop(children.insert(child.into(), folder_entry())),
+                None => {}
+            }
+        }
+        Ok(children.into_iter().collect())
     }
 
     fn read(&self, path: &Path, range: Range<u64>, listed: &Entry) -> io::Result<Box<dyn Read + Send>> {

@@ -1,10 +1,12 @@
 //! Stands between `mrs` and the real server, to break the requests that a test chooses.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use crate::harness::wait_until;
+
+const LAST_HEADER: &str = "connection: close\r\n\r\n";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
@@ -93,28 +95,30 @@ fn relay(mut client: &TcpStream, server: u16, state: &Mutex<State>) -> io::Resul
             rule.fault
         })
     };
-    let mut answer = Vec::new();
-    match fault {
-        Some(Fault::Stall) => {}
-        Some(Fault::Answer(status)) => {
-            write!(answer, "HTTP/1.1 {status} No\r\ncontent-length: 0\r\nconnection: close\r\n\r\n")?
-        }
-        Some(Fault::EmptyListing) => {
-            answer.extend(b"HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n<ListBucketResult/>")
-        }
+    let canned = |status: u16, body: &str| -> Box<dyn Read> {
+        let length = body.len();
+        Box::new(Cursor::new(format!(
+            "HTTP/1.1 {status} X\r\ncontent-length: {length}\r\n{LAST_HEADER}{body}"
+        )))
+    };
+    let mut answer = match fault {
+        Some(Fault::Stall) => Box::new(io::empty()),
+        Some(Fault::Answer(status)) => canned(status, ""),
+        Some(Fault::EmptyListing) => canned(200, "<ListBucketResult/>"),
         _ => {
             let mut server = TcpStream::connect(("127.0.0.1", server))?;
-            server.write_all(
-                &[head.join("\r\n").as_bytes(), b"\r\nconnection: close\r\n\r\n", &body].concat(),
-            )?;
             server
-                .take(if let Some(Fault::Cut(bytes)) = fault { bytes } else { u64::MAX })
-                .read_to_end(&mut answer)?;
+                .write_all(&[format!("{}\r\n{LAST_HEADER}", head.join("\r\n")).as_bytes(), &body].concat())?;
+            // The request has had its effect once the answer starts.
+            server.peek(&mut [0])?;
+            Box::new(server)
         }
-    }
+    };
     state.lock().unwrap().faults_made += usize::from(fault.is_some());
     match fault {
-        Some(Fault::Stall | Fault::StallAnswer) => incoming.read_to_end(&mut body).map(drop),
-        _ => client.write_all(&answer),
+        Some(Fault::Stall | Fault::StallAnswer) => io::copy(&mut incoming, &mut io::sink()),
+        Some(Fault::Cut(bytes)) => io::copy(&mut answer.take(bytes), &mut client),
+        _ => io::copy(&mut answer, &mut client),
     }
+    .map(drop)
 }
