@@ -20,7 +20,7 @@ const CACHE: &str = "mrs-cache";
 const TRACKER_ID: &str = "mrs-tracker-id";
 /// How long a folder in which something failed comes after the others.
 const DISTRUST: Duration = Duration::from_secs(60);
-/// A folder with less free space than this comes after the others too.
+/// A folder with less free space than this comes after those with more.
 const LOW_SPACE: u64 = 256 << 20;
 
 pub(crate) struct Disks {
@@ -100,7 +100,9 @@ impl Disks {
         let mut disks: Vec<_> = (0..count).map(|offset| (turn + offset) % count).collect();
         disks.sort_by_cached_key(|&disk| {
             let failed_at = self.failed_at.get(&disk).map(|at| *at).filter(|at| at.elapsed() < DISTRUST);
-            (failed_at, free_space(self.folders[disk].path()) < LOW_SPACE)
+            let free = free_space(self.folders[disk].path());
+            // A failure may not have been the disk's fault, so a full one comes later still.
+            (free == 0, failed_at, LOW_SPACE.saturating_sub(free))
         });
         let mut outcome = Err((PathBuf::new(), ErrorKind::NotFound.into()));
         for disk in disks {

@@ -23,8 +23,8 @@ fn tracker_on(disks: &[&str]) -> Cluster {
 #[ignore = "needs root"]
 fn a_tracker_works_on_while_one_of_many_disks_has_room() {
     isolated(|| {
-        let cluster = tracker_on(&["full1", "full2", "full3", "full4", "full5", "roomy"]);
-        cluster.assert_counted(cluster.start_count(8, ""));
+        let cluster = tracker_on(&["full1", "full2", "roomy", "full3"]);
+        cluster.assert_counted(cluster.start_count(8, "-D mapreduce.map.maxattempts=1"));
     });
 }
 
