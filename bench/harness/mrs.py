@@ -29,26 +29,31 @@ class Attempt(NamedTuple):
 class Cluster:
     """A JobTracker and its TaskTrackers on loopback."""
 
-    def __init__(self, bench: Bench, stack: ExitStack) -> None:
+    def __init__(self, bench: Bench, stack: ExitStack, options: Command) -> None:
         self._bench, self._stack, self._mrs = bench, stack, bench.programs["mrs"]
         self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=bench.scratch)))
         self._state = self._folder / "state"
         self._admin = f"--cluster={self._state / 'cluster.toml'}"
-        self._trace = self._folder / "trace"
+        self._trace, self._options = self._folder / "trace", options
+        self.tracker_file = self._state / "tracker.toml"
         self.start_jobtracker()
         wait_until("the JobTracker listens", (self._state / "cluster.toml").exists)
 
     def start_jobtracker(self) -> None:
-        self.jobtracker = self._stack.enter_context(start([self._mrs, "jobtracker", "--state", self._state]))
+        command: Command = [self._mrs, "jobtracker", "--state", self._state, *self._options]
+        self.jobtracker = self._stack.enter_context(start(command))
 
     def add_tracker(self, host: str, slots: int) -> None:
         options = [f"--host={host}", f"--slots={slots}", f"--work={self._folder / host}"]
-        options.append(f"--cluster={self._state / 'tracker.toml'}")
+        options.append(f"--cluster={self.tracker_file}")
         self._stack.enter_context(start([self._mrs, "tasktracker", *options]))
         wait_until(f"{host} registers", lambda: any(t["host"] == host for t in self.ask("tracker", "list")))
 
+    def command(self, *words: str | Path) -> Command:
+        return [self._mrs, self._admin, *words]
+
     def ask(self, *words: str) -> Any:  # noqa: ANN401
-        return json.loads(output_of([self._mrs, self._admin, "--json", *words]))
+        return json.loads(output_of(self.command("--json", *words)))
 
     def side(self) -> Side:
         return Side(
@@ -69,9 +74,9 @@ class Cluster:
 
 
 @contextmanager
-def cluster(bench: Bench, trackers: int, slots: int) -> Iterator[Cluster]:
+def cluster(bench: Bench, trackers: int, slots: int, options: Command = ()) -> Iterator[Cluster]:
     with ExitStack() as stack:
-        running = Cluster(bench, stack)
+        running = Cluster(bench, stack, options)
         for number in range(trackers):
             running.add_tracker(f"tracker-{number}", slots)
         yield running
