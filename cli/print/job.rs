@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use mrs_client::Client;
 use mrs_proto::counters::{Counters, JOB_GROUP, TASK_GROUP};
 use mrs_proto::text::Time;
-use mrs_proto::{JobPlan, JobState, JobStatus, Part, Split, TaskCounts, bytes_to_path};
+use mrs_proto::{JobState, JobStatus, TaskCounts, bytes_to_path};
 use serde_json::{Value, json};
 
 use super::{cell, columns, message};
@@ -68,34 +68,6 @@ pub fn describe(job: &Value) -> String {
             .map(|(name, total)| vec![cell(&group.as_str().into()), cell(&name.as_str().into()), cell(total)])
     });
     format!("{}\n\n{}", columns(facts.filter(|row| !row[1].is_empty())), columns(counters))
-}
-
-pub fn plan(global: &Global, plan: &JobPlan) -> Result<()> {
-    plan.warnings.iter().for_each(|warning| message(format_args!("warning: {warning}")));
-    let part = |part: &Part| json!({"path": path(&part.path), "offset": part.offset, "length": part.length});
-    let split = |split: &Split| json!({"parts": split.parts.iter().map(part).collect::<Value>(), "racks": split.racks, "hosts": split.hosts});
-    let skipped: Value = plan.skipped.iter().map(|name| path(name)).collect();
-    let value = json!({"splits": plan.splits.iter().map(split).collect::<Value>(), "skipped": skipped});
-    super::result(global, &value, |plan| {
-        let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
-        let mut rows = vec![["MAP", "PATH", "OFFSET", "LENGTH", "RACKS", "HOSTS"].map(String::from).to_vec()];
-        for (map, split) in items(&plan["splits"]).iter().enumerate() {
-            let row = |part: &Value| {
-                [
-                    &map.into(),
-                    &part["path"],
-                    &part["offset"],
-                    &part["length"],
-                    &split["racks"],
-                    &split["hosts"],
-                ]
-                .map(cell)
-            };
-            rows.extend(items(&split["parts"]).iter().map(|part| row(part).to_vec()));
-        }
-        rows.extend(items(&plan["skipped"]).iter().map(|name| vec!["skipped".into(), cell(name)]));
-        columns(rows)
-    })
 }
 
 /// Waits for the job to end, with a line now and then when its progress has changed.

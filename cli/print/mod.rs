@@ -1,6 +1,7 @@
 //! Results go to standard output, for people or as JSON. Messages go to standard error.
 
 pub mod job;
+pub mod plan;
 
 use std::fmt::Display;
 use std::io::{self, Write};

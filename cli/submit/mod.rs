@@ -72,7 +72,10 @@ impl Session<'_> {
                 *path = path_to_bytes(absolute(bytes_to_path(path))?);
             }
             if self.arguments.dry_run {
-                return view::plan(self.global, &self.signals.or_interrupted(client.plan(&spec)).await??);
+                return print::plan::show(
+                    self.global,
+                    &self.signals.or_interrupted(client.plan(&spec)).await??,
+                );
             }
             spec.program = Some(self.signals.or_interrupted(self.program.ship(client)).await??);
             let Some(status) = self.run_job(client, &spec).await? else { return Ok(()) };

@@ -98,3 +98,18 @@ fn cluster_up_runs_until_ctrl_c_and_leaves_nothing() {
     up.finish().succeeds();
     sandbox.assert_tidy();
 }
+
+#[test]
+fn a_job_too_large_for_a_row_of_the_journal_survives_a_restart_and_leaves_no_file() {
+    let mut cluster = Cluster::of(0);
+    (0..1200).for_each(|number| cluster.write(format!("in/{number:0240}"), "a\n"));
+    let id = cluster.detach("wordcount --input in --output out");
+    assert_eq!(cluster.names("state/journal.jobs").len(), 1);
+    cluster.restart_jobtracker();
+    cluster.add_tracker("node1", "");
+    assert_eq!(cluster.json(&format!("job wait {id}"))["name"], "wordcount");
+    assert_eq!(
+        (cluster.lines("out"), cluster.names("state/journal.jobs")),
+        (vec!["a\t1200".to_owned()], vec![])
+    );
+}

@@ -1,8 +1,9 @@
 //! Maps go to their data: the node if it runs a tracker, or else the rack.
 
-use serde_json::json;
+use rustix::process::Signal;
+use serde_json::{Value, json};
 
-use crate::harness::{Cluster, Sandbox, job_program};
+use crate::harness::{Cluster, Sandbox, job_program, wait_for};
 
 /// Says that a file `HOST.anything` is on that host.
 const BLOCK_MAP: &str = r#"for path; do
@@ -62,4 +63,26 @@ fn a_bad_topology_line_is_an_error_with_its_number() {
     let sandbox = Sandbox::new();
     sandbox.write("topology", "node1 /rack1\nnode2\n");
     sandbox.run("jobtracker --state state --topology topology").exits(2).says("line 2");
+}
+
+#[test]
+fn the_shared_storage_example_runs_every_map_in_its_best_rack() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", format!("{}\n", "x".repeat(1023)).repeat(16 << 10));
+    let block_map = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/shared-storage/block-map");
+    let up = sandbox.start(&format!("cluster up --json --racks 2 --block-map \"'{block_map}'\""));
+    let started: Value = wait_for("the cluster file", || serde_json::from_str(&up.stdout()).ok());
+    let submit = |options: &str| {
+        let job = format!("submit-job grep --input in --output out --split-size 8m --json {options}");
+        sandbox.run(&format!("{job} --cluster {} -- y", started["cluster"])).succeeds().json()
+    };
+    let splits = &submit("--dry-run")["splits"];
+    assert_eq!(
+        json!([splits[0]["racks"], splits[1]["racks"]]),
+        json!([["/rack1", "/rack2"], ["/rack2", "/rack1"]])
+    );
+    let counters = &submit("-D mapreduce.map.speculative=false")["counters"]["job"];
+    assert_eq!(json!([counters["RACK_LOCAL_MAPS"], counters["RACK_LOCAL_BYTES"]]), json!([2, 16 << 20]));
+    up.signal(Signal::INT);
+    up.finish().succeeds();
 }

@@ -7,7 +7,7 @@ use dashmap::Entry;
 use mrs_proto::program::Source;
 use mrs_proto::submit_reply::Reply;
 use mrs_proto::text::Time;
-use mrs_proto::{Accepted, GateClosure, JobSpec, path_to_bytes};
+use mrs_proto::{Accepted, AcceptedJob, GateClosure, JobId, JobSpec, Priority, path_to_bytes};
 use mrs_storage::commit::Output;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
@@ -130,17 +130,34 @@ impl Shared {
             job.brief.get_or_insert_default().output = Some(output.place());
         }
         (job.owner, job.key, job.pass) = (owner, key, Some(pass));
-        let place = job.output.clone();
-        let admitted = self.core.ask(move |scheduler| scheduler.on_submit(job, priority)).await?;
-        if let (Err(_), Some(place)) = (&admitted, place) {
-            block_in_place(|| self.release_output(&place));
-        }
+        let admitted = self.hand_over(job, priority).await?;
         Ok(admitted.map(|job| Accepted {
             job: job.to_string(),
             skipped: skipped.iter().take(SKIPPED_SHOWN).map(path_to_bytes).collect(),
             skipped_count: skipped.len() as u64,
             warnings,
         }))
+    }
+
+    /// Gives the job to the scheduler, or else takes back all that was made for it.
+    async fn hand_over(
+        &self,
+        mut job: AcceptedJob,
+        priority: Priority,
+    ) -> Result<Result<JobId, Refusal>, Status> {
+        let (key, place) = (job.key.clone(), job.output.clone());
+        let take_back = || {
+            block_in_place(|| {
+                self.journal.remove_job_file(&key);
+                place.iter().for_each(|place| self.release_output(place));
+            })
+        };
+        block_in_place(|| self.journal.store_if_large(&mut job)).inspect_err(|_| take_back())?;
+        Ok(self
+            .core
+            .ask(move |scheduler| scheduler.on_submit(job, priority))
+            .await?
+            .inspect_err(|_| take_back()))
     }
 
     fn check_program(&self, spec: &JobSpec) -> Result<(), Status> {

@@ -1,9 +1,10 @@
 //! The journal: what cannot be asked of the trackers again, in SQLite. Values are the messages of
 //! `journal.proto`.
 
-use std::fs::File;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::collections::HashSet;
+use std::fs::{DirBuilder, File};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use mrs_proto::{JobId, JobProgress, Message, OutputPlace, Role, TaskKind, Upload};
@@ -39,8 +40,8 @@ const MIGRATIONS: [&str; 1] = ["
 pub enum JournalError {
     #[error("the journal failed: {0}; check the space and health of the state folder's disk")]
     Database(#[from] rusqlite::Error),
-    #[error("cannot create the journal: {0}")]
-    Create(#[from] std::io::Error),
+    #[error("cannot write the journal: {0}; check the space and health of the state folder's disk")]
+    File(#[from] std::io::Error),
     #[error("the journal has schema version {0}, which needs a newer mrs")]
     TooNew(u32),
     #[error("the journal is damaged ({0}); restore the state folder from a backup")]
@@ -50,7 +51,11 @@ pub enum JournalError {
 pub(super) type Result<T> = std::result::Result<T, JournalError>;
 
 /// Calls block, and take turns.
-pub struct Journal(Mutex<Connection>);
+pub struct Journal {
+    connection: Mutex<Connection>,
+    /// The folder for large jobs. A journal in memory has none.
+    pub(super) large_jobs: Option<PathBuf>,
+}
 
 impl Journal {
     pub fn open(path: &Path) -> Result<Self> {
@@ -58,7 +63,9 @@ impl Journal {
         File::options().append(true).create(true).mode(0o600).open(path)?;
         let connection = Connection::open(path)?;
         connection.pragma_update(None, "journal_mode", "WAL")?;
-        Self::migrate(connection)
+        let large_jobs = path.with_extension("jobs");
+        DirBuilder::new().recursive(true).mode(0o700).create(&large_jobs)?;
+        Ok(Self { large_jobs: Some(large_jobs), ..Self::migrate(connection)? })
     }
 
     pub fn in_memory() -> Result<Self> {
@@ -72,11 +79,11 @@ impl Journal {
         missing.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
         transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
         transaction.commit()?;
-        Ok(Self(Mutex::new(connection)))
+        Ok(Self { connection: Mutex::new(connection), large_jobs: None })
     }
 
     pub(super) fn lock(&self) -> MutexGuard<'_, Connection> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Runs `change` in one transaction. Unsynced, it survives the process's death but not the machine's.
@@ -113,13 +120,13 @@ impl Journal {
             )?;
             Ok(SavedJob {
                 id: parse(row, 0)?,
-                accepted: Arc::new(decode(row, 1)?),
+                accepted: Arc::new(self.whole_job(decode(row, 1)?)?),
                 progress: decode(row, 2)?,
                 winners,
             })
         };
         let finished = |row: &Row<'_>| Ok((parse(row, 0)?, row.get(1)?, decode(row, 2)?));
-        Ok(Saved {
+        let saved = Saved {
             epoch,
             last_job,
             standing: Message::decode(&standing.unwrap_or_default()[..]).map_err(damaged)?,
@@ -137,13 +144,23 @@ impl Journal {
                 [],
                 finished,
             )?,
-        })
+        };
+        let keys: HashSet<_> = saved.jobs.iter().map(|job| &job.accepted.key[..]).collect();
+        self.remove_job_files_but(|key| keys.contains(key));
+        Ok(saved)
     }
 
     /// Writes all of the records or none.
     pub fn write(&self, records: &[&Record]) -> Result<()> {
-        let sync = records.iter().any(|record| record.needs_sync());
-        self.change(sync, |connection| records.iter().try_for_each(|record| apply(connection, record)))
+        let finished_in_file = |record: &&Record| match record {
+            Record::JobFinished(_, key, _) => self.job_file(key).filter(|path| path.exists()),
+            _ => None,
+        };
+        // A job that a power cut brought back would need its file.
+        let spent: Vec<_> = records.iter().filter_map(finished_in_file).collect();
+        let sync = !spent.is_empty() || records.iter().any(|record| record.needs_sync());
+        self.change(sync, |connection| records.iter().try_for_each(|record| apply(connection, record)))?;
+        Ok(spent.iter().try_for_each(std::fs::remove_file)?)
     }
 
     /// Returns false, and records nothing, if the job's attempts are over. A job's end is journalled before
@@ -205,6 +222,8 @@ fn apply(connection: &Connection, record: &Record) -> Result<()> {
     match record {
         Record::JobAccepted(id, job) => {
             set_fact(connection, "last_job", id.number)?;
+            let remainder = job.is_in_file.then(|| super::large_jobs::remainder(job));
+            let job = remainder.as_ref().unwrap_or(job);
             run("INSERT INTO jobs VALUES (?, ?, ?)", params![id.number, id.to_string(), job.encode_to_vec()])
         }
         Record::JobProgress(id, progress) => {

@@ -5,6 +5,7 @@ mod audit;
 mod authority;
 mod identity;
 mod journal;
+mod large_jobs;
 mod logs;
 
 pub use access::{Access, AccessError};

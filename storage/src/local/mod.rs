@@ -20,6 +20,9 @@ use crate::{Attributes, Entry, FileSystem, Kind, Location, NewFile, Result};
 
 /// An attempt that is being killed can still add a file to a folder that is being deleted.
 const REMOVE_TRIES: usize = 20;
+/// Asking about each entry is most of a listing, and on shared storage it is mostly waiting.
+const LISTING_THREADS: usize = 8;
+const MIN_ENTRIES_FOR_A_THREAD: usize = 500;
 
 pub(crate) struct Local;
 
@@ -54,13 +57,24 @@ impl FileSystem for Local {
     }
 
     fn read_folder(&self, path: &Path) -> io::Result<Vec<(OsString, Entry)>> {
-        let mut entries = Vec::new();
-        for child in fs::read_dir(path)? {
-            let child = child?;
-            // One that has just been deleted is simply not listed.
-            entries.extend(entry_if_any(child.metadata())?.map(|entry| (child.file_name(), entry)));
-        }
-        Ok(entries)
+        let children = fs::read_dir(path)?.collect::<io::Result<Vec<_>>>()?;
+        // One that has just been deleted is simply not listed.
+        let look_at = |child: &fs::DirEntry| {
+            Some(entry_if_any(child.metadata()).transpose()?.map(|entry| (child.file_name(), entry)))
+        };
+        let look_at_all =
+            |children: &[fs::DirEntry]| children.iter().filter_map(look_at).collect::<io::Result<Vec<_>>>();
+        let mut shares =
+            children.chunks(children.len().div_ceil(LISTING_THREADS).max(MIN_ENTRIES_FOR_A_THREAD));
+        let own = shares.next().unwrap_or_default();
+        std::thread::scope(|scope| {
+            let others: Vec<_> = shares.map(|share| scope.spawn(move || look_at_all(share))).collect();
+            let mut entries = look_at_all(own)?;
+            for other in others {
+                entries.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            }
+            Ok(entries)
+        })
     }
 
     fn read(&self, path: &Path, range: Range<u64>, listed: &Entry) -> io::Result<Box<dyn Read + Send>> {
