@@ -32,6 +32,11 @@ pub(crate) enum TaskError {
         "the job has more than the limit of {MAX_COUNTERS} counters; write such data to the output instead"
     )]
     TooManyCounters,
+    #[error(
+        "a task writes to more than the limit of {} partitions; partition by something coarser, or shuffle by the partition's key to more --reducers",
+        crate::output::MAX_FOLDERS
+    )]
+    TooManyFolders,
     #[error("a counter's name or group is longer than the limit of {MAX_NAME_BYTES} bytes")]
     CounterNameTooLong,
 }
@@ -41,7 +46,10 @@ impl TaskError {
         match self {
             Self::Input { .. } | Self::Output { .. } => Blame::Machine,
             Self::InputChanged(_) | Self::Malformed { .. } | Self::BadOption(_) => Blame::Data,
-            Self::RecordTooLarge(_) | Self::TooManyCounters | Self::CounterNameTooLong => Blame::Limit,
+            Self::RecordTooLarge(_)
+            | Self::TooManyCounters
+            | Self::TooManyFolders
+            | Self::CounterNameTooLong => Blame::Limit,
         }
     }
 }

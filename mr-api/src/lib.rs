@@ -26,6 +26,7 @@
 //!
 //! Start at [`Stage`] for what a job does, and at [`Program`] for arguments and chains of jobs.
 
+mod codecs;
 mod context;
 mod data;
 mod error;
@@ -37,12 +38,13 @@ mod stage;
 mod storage;
 mod worker;
 
+pub use codecs::Codec;
 pub use context::Context;
 pub use data::{Key, KeyField, Spool, Tagged, Value};
 pub use error::{Error, Result};
 pub use formats::options::{FormatOption, Options};
 pub use formats::*;
 pub use input::{BadRecord, InputFormat, MapNumber, Source, Splitting, words};
-pub use output::{AsRecord, Output, OutputFormat, Text};
+pub use output::{AsRecord, Folder, Output, OutputFormat, Text};
 pub use program::{Driver, Finished, Job, Program, Registered};
 pub use stage::{Emitter, Mapped, Reading, Shuffled, Stage, Values};

@@ -6,6 +6,7 @@
 #[cfg(feature = "grpc")]
 pub mod child;
 pub mod counters;
+pub mod formats;
 pub mod frame;
 mod ids;
 mod messages;

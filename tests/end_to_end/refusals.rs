@@ -6,7 +6,7 @@ use crate::harness::Sandbox;
 fn each_mistake_is_named() {
     let sandbox = Sandbox::new();
     sandbox.write("in", "x\n");
-    sandbox.write("packed/a.GZ", "x");
+    sandbox.write("packed/a.XZ", "x");
     sandbox.write("loop/file", "x");
     std::os::unix::fs::symlink(".", sandbox.path("loop/again")).unwrap();
     for (line, named) in [
@@ -15,7 +15,7 @@ fn each_mistake_is_named() {
         ("wordcount --input 'in[' --output out", "not a valid pattern"),
         ("wordcount --input /dev/null --output out", "/dev/null is not a regular file"),
         ("wordcount --input loop --output out", "loop/again leads back"),
-        ("wordcount --input packed --output out", "a.GZ is compressed"),
+        ("wordcount --input packed --output out", "a.XZ is compressed"),
         ("wordcount --input ftp://example.org/in --output out", "ftp://example.org/in"),
         ("wordcount --input warehouse:///in --output out", "--warehouse"),
         ("wordcount --output out", "--input is required"),

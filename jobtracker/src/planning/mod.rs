@@ -1,16 +1,20 @@
 //! From a client's job to one that the scheduler can run: defaults filled in, input listed and cut.
 
+mod cutting;
 mod inputs;
 mod places;
 mod settings;
 mod sizing;
 mod splits;
 
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
 use crate::config::{BadProperty, Config};
 use crate::topology::Topology;
+use cutting::Cuts;
+use mrs_proto::formats::CodecError;
 use mrs_proto::text::Size;
 use mrs_proto::{AcceptedJob, JobBrief, JobPlan, JobSetup, JobSpec, Priority, Shuffle, Split, path_to_bytes};
 use mrs_storage::commit::{Lifetime, Output};
@@ -18,9 +22,6 @@ use mrs_storage::{BlockMap, Location};
 pub use settings::Settings;
 
 const MAX_MAPS: u64 = 2_000_000;
-
-/// Reading these as text would give a wrong answer without any error.
-const COMPRESSED_SUFFIXES: [&str; 8] = ["gz", "bz2", "zst", "lz4", "snappy", "deflate", "xz", "zip"];
 
 /// Why a job is refused before it reaches the scheduler.
 #[derive(Debug, thiserror::Error)]
@@ -37,8 +38,12 @@ pub enum PlanError {
         "the job would have more than the limit of {MAX_MAPS} maps; ask for fewer, or raise --split-size"
     )]
     TooManyMaps,
-    #[error("the input {} is compressed, which this mrs cannot read; unpack it first", .0.display())]
-    Compressed(PathBuf),
+    #[error(transparent)]
+    Codec(#[from] CodecError),
+    #[error("the input {} is compressed or UTF-16, so it cannot be cut every N lines; convert it first", .0.display())]
+    NoLinesToCount(PathBuf),
+    #[error("cannot count the lines of {}: {cause}", .0.display(), cause = .1)]
+    Unreadable(PathBuf, std::io::Error),
 }
 
 /// What planning needs to know of the cluster.
@@ -60,6 +65,14 @@ pub struct Planned {
     pub warnings: Vec<String>,
 }
 
+#[derive(Default)]
+struct CutInput {
+    splits: Vec<Split>,
+    skipped: Vec<PathBuf>,
+    /// The paths of the files that cannot be cut.
+    uncut: HashSet<Vec<u8>>,
+}
+
 impl From<Planned> for JobPlan {
     fn from(planned: Planned) -> Self {
         let skipped = planned.skipped.iter().map(path_to_bytes).collect();
@@ -78,9 +91,9 @@ impl Planner {
     ) -> Result<Planned, PlanError> {
         let output = (!spec.output.is_empty()).then(|| self.resolve(&spec.output)).transpose()?;
         output.as_ref().map(Output::check).transpose()?;
-        let (splits, skipped) = match spec.generated_maps {
+        let CutInput { splits, skipped, uncut } = match spec.generated_maps {
             Some(_) => Default::default(),
-            None => self.cut_input(&spec.inputs, &mut settings, config, slots)?,
+            None => self.cut_input(&spec, &mut settings, config, slots)?,
         };
         let maps = spec.generated_maps.map_or(splits.len() as u64, u64::from);
         if maps > MAX_MAPS {
@@ -93,7 +106,9 @@ impl Planner {
             _ => settings.reducers.unwrap_or_else(|| sizing::reducers(input_bytes, slots)),
         };
         let sample = if shuffle == Shuffle::TotalOrder {
-            sizing::sample(&splits, input_bytes, reducers)
+            cutting::gather_windows(sizing::sample(&splits, input_bytes, reducers), |part| {
+                uncut.contains(&part.path)
+            })
         } else {
             Vec::new()
         };
@@ -139,19 +154,16 @@ impl Planner {
         }
     }
 
-    /// The splits, and the names that were skipped.
     fn cut_input(
         &self,
-        inputs: &[Vec<u8>],
+        spec: &JobSpec,
         settings: &mut Settings,
         config: &Config,
         slots: u64,
-    ) -> Result<(Vec<Split>, Vec<PathBuf>), PlanError> {
-        let inputs::Inputs { files: inputs, skipped, warnings } = self.list(inputs)?;
+    ) -> Result<CutInput, PlanError> {
+        let inputs::Inputs { files: inputs, skipped, warnings } = self.list(&spec.inputs)?;
         let files = || inputs.iter().flatten();
-        if let Some(file) = files().find(|file| is_compressed(&file.path)) {
-            return Err(PlanError::Compressed(file.path.clone()));
-        }
+        let cuts = cutting::allowed(&inputs, &spec.splitting)?;
         settings.warnings.extend(warnings);
         settings.warnings.extend(files().next().is_none().then(|| "the input holds no files".into()));
         // As under Hadoop, the block size is what cuts the files of shared storage.
@@ -160,14 +172,11 @@ impl Planner {
             settings.split_size.or(Some(settings.layout.block_size).filter(|&size| size > 0 && is_plain));
         let size = sizing::split_size(&inputs, asked, slots)?;
         let only_racks_matter = config.rack_aware_storage && is_plain;
-        let mut splits =
-            splits::cut(&inputs, size, |host| !only_racks_matter && self.topology.has_tracker_on(host));
+        let mut splits = splits::cut(&inputs, &cuts, size, |host| {
+            !only_racks_matter && self.topology.has_tracker_on(host)
+        });
         splits.iter_mut().filter(|_| only_racks_matter).for_each(|split| split.best_hosts = 0);
-        Ok((splits, skipped))
+        let uncut = files().zip(cuts.iter().flatten()).filter(|(_, cuts)| **cuts == Cuts::Nowhere);
+        Ok(CutInput { splits, skipped, uncut: uncut.map(|(file, _)| path_to_bytes(&file.path)).collect() })
     }
-}
-
-fn is_compressed(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|suffix| COMPRESSED_SUFFIXES.iter().any(|known| suffix.eq_ignore_ascii_case(known)))
 }

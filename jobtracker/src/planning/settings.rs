@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::num::{NonZeroU8, NonZeroU32};
 
+use mrs_proto::formats::{self, Codec};
 use mrs_proto::text::Size;
 use mrs_proto::{DEFAULT_TASK_MEMORY, FileLayout, JobSpec, Priority, Shuffle, TaskPolicy};
 
@@ -51,6 +52,7 @@ impl Settings {
     }
 
     fn read(spec: &JobSpec, properties: &mut Properties<'_>) -> Result<Self, BadProperty> {
+        take_those_of_formats(properties)?;
         let mut name =
             properties.take(&["mapreduce.job.name", "mapred.job.name"])?.unwrap_or_else(|| spec.name.clone());
         name.truncate(name.floor_char_boundary(MAX_NAME_BYTES));
@@ -136,6 +138,19 @@ impl Settings {
         }
         Ok(())
     }
+}
+
+/// The job's formats read these. A wrong value is better refused now than by the first reduce.
+fn take_those_of_formats(properties: &mut Properties<'_>) -> Result<(), BadProperty> {
+    properties.take::<bool>(formats::COMPRESS)?;
+    properties.take::<Codec>(formats::CODEC)?;
+    let others = [
+        formats::COMPRESSION_TYPE,
+        formats::KEY_SEPARATOR,
+        formats::OUTPUT_SEPARATOR,
+        formats::LINES_PER_MAP,
+    ];
+    others.into_iter().try_for_each(|names| properties.take::<String>(names).map(drop))
 }
 
 fn take_policy(properties: &mut Properties<'_>, kind: &str) -> Result<TaskPolicy, BadProperty> {

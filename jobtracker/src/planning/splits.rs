@@ -6,6 +6,7 @@ use std::ops::Range;
 use mrs_proto::{Part, Split, path_to_bytes};
 use mrs_storage::InputFile;
 
+use super::cutting::Cuts;
 use super::places::locate;
 
 /// Keeps a launch message small.
@@ -45,14 +46,21 @@ struct Packer<'a, F> {
 /// least one split, so that a map-only job has a part file.
 pub(super) fn cut(
     inputs: &[Vec<InputFile>],
+    cuts: &[Vec<Cuts>],
     size: SplitSize,
     has_tracker_on: impl Fn(&str) -> bool,
 ) -> Vec<Split> {
     let mut packer = Packer { size, has_tracker_on, packs: Vec::new(), open: HashMap::new() };
-    for (input, files) in (0..).zip(inputs) {
+    for ((input, files), cuts) in (0..).zip(inputs).zip(cuts) {
         let first_pack = packer.packs.len();
         packer.open.retain(|_, pack| *pack + 1 == first_pack);
-        files.iter().for_each(|file| packer.add_file(input, file));
+        for (file, cuts) in files.iter().zip(cuts) {
+            match cuts {
+                Cuts::Anywhere => packer.add_file(input, file),
+                Cuts::Nowhere => packer.add_piece(input, file, 0..file.entry.size),
+                Cuts::At(offsets) => packer.add_cut_file(input, file, offsets),
+            }
+        }
         packer.merge_leftovers_by_rack(first_pack);
     }
     if packer.packs.is_empty() {
@@ -71,6 +79,13 @@ impl<'a, F: Fn(&str) -> bool> Packer<'a, F> {
                 return;
             }
             start = end;
+        }
+    }
+
+    fn add_cut_file(&mut self, input: u32, file: &'a InputFile, offsets: &[u64]) {
+        let ranges = [0].iter().chain(offsets).zip(offsets.iter().chain([&file.entry.size]));
+        for (&start, &end) in ranges.filter(|(start, end)| start < end) {
+            self.packs.push(Pack { parts: vec![(input, file, start..end)], work: end - start });
         }
     }
 
@@ -195,6 +210,11 @@ mod tests {
     use mrs_storage::{Block, Entry};
 
     use super::*;
+
+    fn cut(inputs: &[Vec<InputFile>], size: SplitSize, has_tracker_on: impl Fn(&str) -> bool) -> Vec<Split> {
+        let cuts: Vec<_> = inputs.iter().map(|files| vec![Cuts::Anywhere; files.len()]).collect();
+        super::cut(inputs, &cuts, size, has_tracker_on)
+    }
 
     /// A host's rack is named after its first letter.
     fn file(path: impl ToString, size: u64, block_length: u64, hosts: &[&[&str]]) -> InputFile {

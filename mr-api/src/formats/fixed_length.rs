@@ -1,7 +1,6 @@
 //! Records of one size, with nothing between them.
 
 use super::options::RECORD_LENGTH;
-use crate::error::TaskError;
 use crate::input::Window;
 use crate::{InputFormat, Options, OutputFormat, Result, Source, Splitting};
 
@@ -28,7 +27,7 @@ pub struct Reader {
 
 fn record_length(options: &Options) -> Result<usize> {
     match options.require(RECORD_LENGTH)? {
-        0 => Err(TaskError::BadOption(format!("-D {} must be at least 1", RECORD_LENGTH.name())).into()),
+        0 => Err(RECORD_LENGTH.must_be("at least 1")),
         length => Ok(length),
     }
 }

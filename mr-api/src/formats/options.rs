@@ -7,11 +7,40 @@ use std::marker::PhantomData;
 use std::rc::Rc;
 use std::str::FromStr;
 
-use crate::Result;
+use mrs_proto::formats as names;
+
 use crate::error::TaskError;
+use crate::{Codec, Result};
 
 /// The size in bytes of each record of [`FixedLength`](crate::FixedLength).
 pub const RECORD_LENGTH: FormatOption<usize> = FormatOption::new(&["fixedlengthinputformat.record.length"]);
+
+/// What ends a line of input, in place of LF, CRLF and CR.
+pub const RECORD_DELIMITER: FormatOption<String> = FormatOption::new(&["textinputformat.record.delimiter"]);
+
+/// The encoding of text input that has no byte order mark, such as `windows-1252`. Such files are not split.
+pub const ENCODING: FormatOption<String> = FormatOption::new(&["text.encoding"]);
+
+/// What ends the key in the input of [`KeyValueLines`](crate::KeyValueLines). The default is a tab.
+pub const KEY_SEPARATOR: FormatOption<String> = FormatOption::new(names::KEY_SEPARATOR);
+
+/// What ends the key in the output of [`KeyValueLines`](crate::KeyValueLines). The default is a tab.
+pub const OUTPUT_SEPARATOR: FormatOption<String> = FormatOption::new(names::OUTPUT_SEPARATOR);
+
+/// How many lines [`NLines`](crate::NLines) gives to each map. The default is one.
+pub const LINES_PER_MAP: FormatOption<u64> = FormatOption::new(names::LINES_PER_MAP);
+
+/// Whether [`Binary`](crate::Binary) refuses a file of another type's name. The default is true.
+pub const CHECK_TYPE: FormatOption<bool> = FormatOption::new(&["binary.check.type"]);
+
+/// Whether the output is compressed. The default is true if [`CODEC`] is set.
+pub const COMPRESS: FormatOption<bool> = FormatOption::new(names::COMPRESS);
+
+/// The output's codec. The default is [`Codec::Deflate`], as in Hadoop.
+pub const CODEC: FormatOption<Codec> = FormatOption::new(names::CODEC);
+
+/// Whether a task that writes no record leaves no part file. The default is false.
+pub const LAZY_OUTPUT: FormatOption<bool> = FormatOption::new(&["output.lazy"]);
 
 /// A property that a format reads, with a value of type `T`.
 ///
@@ -37,6 +66,11 @@ impl<T> FormatOption<T> {
     pub const fn name(&self) -> &'static str {
         self.names[0]
     }
+
+    /// The error for a value that parses, but is not `allowed`.
+    pub(crate) fn must_be(&self, allowed: &str) -> crate::Error {
+        TaskError::BadOption(format!("-D {} must be {allowed}", self.name())).into()
+    }
 }
 
 /// What the job's code and its `-D` properties say about a format. The code has the last word.
@@ -50,7 +84,8 @@ impl Options {
             return Ok(None);
         };
         let invalid = |cause| TaskError::BadOption(format!("-D {name}={value} is not valid: {cause}")).into();
-        value.parse().map(Some).map_err(invalid)
+        // Spaces may be the value, as in a separator.
+        value.parse().or_else(|_| value.trim().parse()).map(Some).map_err(invalid)
     }
 
     /// The value of an option that has no default.
@@ -58,6 +93,12 @@ impl Options {
         let name = option.name();
         self.get(option)?
             .ok_or_else(|| TaskError::BadOption(format!("the job's format needs -D {name}")).into())
+    }
+
+    /// The codec that [`COMPRESS`] and [`CODEC`] ask for.
+    pub fn output_codec(&self) -> Result<Option<Codec>> {
+        let codec = self.get(CODEC)?;
+        Ok(self.get(COMPRESS)?.unwrap_or(codec.is_some()).then(|| codec.unwrap_or(Codec::Deflate)))
     }
 
     pub(crate) fn set<T: Display>(&mut self, option: FormatOption<T>, value: T) {

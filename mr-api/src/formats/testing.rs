@@ -3,7 +3,7 @@
 use mrs_proto::{AttemptId, Part};
 
 use crate::storage::{MemoryFiles, Storage};
-use crate::{InputFormat, Options, Result, Source};
+use crate::{InputFormat, Options, OutputFormat, Result, Source};
 
 pub struct TestFile {
     pub name: String,
@@ -20,6 +20,22 @@ impl TestFile {
             options: Options::default(),
             record_limit: 8 << 20,
         }
+    }
+
+    pub fn written<Format: OutputFormat>(options: Options, records: &[Format::Record<'_>]) -> Self
+    where
+        for<'a> Format::Record<'a>: Sized,
+    {
+        let mut content = Vec::new();
+        let mut writer = Format::create(&options, &mut content).unwrap();
+        records.iter().for_each(|record| Format::write(&mut writer, record, &mut content).unwrap());
+        Format::finish(writer, &mut content).unwrap();
+        Self { options, ..Self::new(content) }
+    }
+
+    pub fn with<T: std::fmt::Display>(mut self, option: crate::FormatOption<T>, value: T) -> Self {
+        self.options.set(option, value);
+        self
     }
 
     /// Reads the file in ranges that end at `cuts` and at its end.

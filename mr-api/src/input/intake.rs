@@ -21,12 +21,11 @@ impl Intake {
     /// The input's entry in `JobSpec::splitting`, given the job's properties. An error refuses the job.
     #[expect(dead_code, reason = "the driver does not fill in `JobSpec::splitting` yet")]
     pub fn splitting(&self, properties: &BTreeMap<String, String>) -> Result<mrs_proto::Splitting> {
+        let anywhere = mrs_proto::Splitting { lacks_zstd: !cfg!(feature = "zstd"), ..Default::default() };
         Ok(match (self.splitting)(&self.options.over(properties))? {
-            Splitting::Anywhere => mrs_proto::Splitting::default(),
-            Splitting::Never => mrs_proto::Splitting { whole_files: true, lines_per_map: 0 },
-            Splitting::EveryLines(lines) => {
-                mrs_proto::Splitting { whole_files: false, lines_per_map: lines.get() }
-            }
+            Splitting::Anywhere => anywhere,
+            Splitting::Never => mrs_proto::Splitting { whole_files: true, ..anywhere },
+            Splitting::EveryLines(lines) => mrs_proto::Splitting { lines_per_map: lines.get(), ..anywhere },
         })
     }
 }

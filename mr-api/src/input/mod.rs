@@ -3,6 +3,7 @@
 mod bad_record;
 mod intake;
 mod source;
+mod unpacked;
 mod window;
 mod words;
 

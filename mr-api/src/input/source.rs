@@ -9,16 +9,21 @@ use std::rc::Rc;
 
 use mrs_proto::{Part, TaskId, TaskKind, bytes_to_path};
 
+use super::unpacked::{Damaged, unpack};
 use super::{BadRecord, InputFormat, Splitting};
 use crate::error::TaskError;
 use crate::storage::{self, Storage};
-use crate::{Error, Options, Result};
+use crate::{Codec, Error, Options, Result};
+
+/// How much of a file is fetched at first for its header.
+const HEAD_SIZE: u64 = 8 << 10;
 
 /// The file and range that an [`InputFormat`] is to read.
 #[derive(Clone)]
 pub struct Source {
     part: Part,
     range: Range<u64>,
+    codec: Option<Codec>,
     storage: Storage,
     options: Options,
     pub(crate) task: TaskId,
@@ -36,13 +41,14 @@ impl Source {
     ) -> Self {
         let range = part.offset..part.offset + part.length;
         let meter = Meter { start: part.offset, fetched: Rc::default() };
-        Self { part, range, storage, options, task, record_limit, meter }
+        Self { part, range, codec: None, storage, options, task, record_limit, meter }
     }
 
     /// Starts `Format` on the range. Nothing, if the file cannot be cut and another range reads it.
     pub(crate) fn open<Format: InputFormat>(mut self) -> Result<Option<Format::Reader>> {
-        let is_whole = Format::splitting(&self.options)? == Splitting::Never;
-        if is_whole && !self.widen_to_whole_file() {
+        self.codec = Codec::of_file(self.path())?;
+        let is_whole = self.codec.is_some() || Format::splitting(&self.options)? == Splitting::Never;
+        if is_whole && !self.widen_to_whole_file() || self.codec.is_some() && self.part.file_size == 0 {
             return Ok(None);
         }
         Format::open(self).map(Some)
@@ -55,6 +61,17 @@ impl Source {
             self.range.end = u64::MAX;
         }
         self.range.start == 0
+    }
+
+    /// The same file from its start, for reading its header.
+    pub(crate) fn head(&self) -> Self {
+        let part = Part { offset: 0, length: self.part.file_size.min(HEAD_SIZE), ..self.part.clone() };
+        Self { part, range: 0..u64::MAX, meter: Meter { start: 0, fetched: Rc::default() }, ..self.clone() }
+    }
+
+    /// The size of the whole file, unless it is compressed.
+    pub fn file_size(&self) -> Option<u64> {
+        self.codec.is_none().then_some(self.part.file_size)
     }
 
     /// The file's path.
@@ -73,15 +90,23 @@ impl Source {
         &self.options
     }
 
-    /// The file's bytes from `offset` to its end. Pass its errors through [`Self::unreadable`].
+    /// The file's bytes, unpacked, from `offset` to its end. Pass its errors through [`Self::unreadable`].
     pub fn read_from(&self, offset: u64) -> Result<Box<dyn Read>> {
-        let file = self.storage.read_from(&self.part, offset).map_err(|cause| self.unreadable(cause))?;
-        Ok(Box::new(Metered(file, self.meter.fetched.clone())))
+        let stored = |offset| -> Result<Box<dyn Read>> {
+            let file = self.storage.read_from(&self.part, offset).map_err(|cause| self.unreadable(cause))?;
+            Ok(Box::new(Metered(file, self.meter.fetched.clone())))
+        };
+        let Some(codec) = self.codec else { return stored(offset) };
+        let mut file = unpack(codec, stored(0)?).map_err(|cause| self.malformed(cause))?;
+        io::copy(&mut file.by_ref().take(offset), &mut io::sink()).map_err(|cause| self.unreadable(cause))?;
+        Ok(file)
     }
 
     /// The error for a read that failed, with the file's name.
     pub fn unreadable(&self, cause: io::Error) -> Error {
-        storage::unreadable(&self.part, cause)
+        cause
+            .downcast::<Damaged>()
+            .map_or_else(|cause| storage::unreadable(&self.part, cause), |damage| self.malformed(damage))
     }
 
     /// The error for a file that is not what the format expects, so that none of the rest can be read.
@@ -105,8 +130,9 @@ impl Source {
         Ok(())
     }
 
-    pub(crate) fn stored_length(&self) -> u64 {
-        self.part.length
+    /// About how many bytes the range holds.
+    pub(crate) fn likely_length(&self) -> u64 {
+        self.part.length.saturating_mul(if self.codec.is_some() { 8 } else { 1 })
     }
 
     pub(crate) fn meter(&self) -> Meter {

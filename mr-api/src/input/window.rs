@@ -26,7 +26,7 @@ impl Window {
 
     /// A window on `file`, whose first byte counts as being at `offset`.
     pub fn over(source: Source, file: Box<dyn Read>, offset: u64) -> Self {
-        let size = (source.stored_length() + 1024).min(READ_SIZE as u64) as usize;
+        let size = source.likely_length().saturating_add(1024).min(READ_SIZE as u64) as usize;
         Self {
             source,
             file,

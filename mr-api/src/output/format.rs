@@ -29,7 +29,7 @@ pub trait OutputFormat: 'static {
     type Record<'a>: ?Sized;
 
     /// What the format keeps while it writes one file.
-    type Writer;
+    type Writer: 'static;
 
     /// What follows `part-00000` in a file's name, such as `.csv`.
     const SUFFIX: &'static str = "";
@@ -42,6 +42,16 @@ pub trait OutputFormat: 'static {
 
     /// Adds a record. Earlier bytes may have left `file` since the last call.
     fn write(writer: &mut Self::Writer, record: &Self::Record<'_>, file: &mut Vec<u8>) -> Result;
+
+    /// How many bytes of records the writer is holding back, if that can be more than a few KiB.
+    fn held_bytes(_writer: &Self::Writer) -> usize {
+        0
+    }
+
+    /// Writes what is held back, because a task with many files is short of memory.
+    fn release(_writer: &mut Self::Writer, _file: &mut Vec<u8>) -> Result {
+        Ok(())
+    }
 
     /// Ends the file.
     fn finish(_writer: Self::Writer, _file: &mut Vec<u8>) -> Result {

@@ -1,37 +1,66 @@
-//! A task's part file.
+//! A task's output: its part file, and those in named outputs and partitions.
 
+mod folder;
 mod format;
+mod part_file;
+mod side_files;
 mod text;
 
+pub use folder::Folder;
 pub use format::{AsRecord, OutputFormat};
 use mrs_proto::TaskOutput;
+use part_file::{PartFile, WRITE_SIZE};
+pub(crate) use side_files::MAX_FOLDERS;
+use side_files::SideFiles;
 pub use text::Text;
 
-use crate::context::{PROGRESS, deref_to_context};
-use crate::storage::NewFile;
+use crate::context::deref_to_context;
+use crate::options::LAZY_OUTPUT;
 use crate::{Context, Lines, Options, Result};
 
-const WRITE_SIZE: usize = 512 << 10;
-
 /// Where a reduce, or the map of a map-only job, writes its records.
+///
+/// All that it writes is published together, when the job succeeds:
+///
+/// ```
+/// use mr_api::{JsonLines, Output, Stage, Utf8Lines};
+///
+/// let by_day: Stage = Stage::read::<Utf8Lines>()
+///     .map(|line, out: &mut Output| {
+///         match line.split_once(' ') {
+///             // day=2027-01-02/part-00000
+///             Some((day, event)) => out.partition("day", day).write(event),
+///             // undated/part-00000.jsonl
+///             None => out.named_as::<JsonLines<String>>("undated").write(line.to_owned()),
+///         }
+///         Ok(())
+///     })
+///     .into();
+/// ```
 pub struct Output<F: OutputFormat = Lines> {
     pub(crate) context: Context,
-    /// None if the job has no output.
-    file: Option<NewFile>,
     writer: Option<F::Writer>,
     buffer: Vec<u8>,
+    file: PartFile,
+    is_lazy: bool,
     records: u64,
+    side_files: SideFiles,
 }
 
 deref_to_context!(impl[F: OutputFormat] for Output<F>);
 
 impl<F: OutputFormat> Output<F> {
     pub(crate) fn create(context: Context, options: Options) -> Result<Self> {
-        let name = format!("part-{:05}{}", context.attempt.task.index, F::SUFFIX);
-        let file = context.storage.has_output.then(|| context.storage.create(name)).transpose()?;
         let mut buffer = Vec::new();
-        let writer = Some(F::create(&options, &mut buffer)?);
-        Ok(Self { context, file, writer, buffer, records: 0 })
+        Ok(Self {
+            writer: Some(F::create(&options, &mut buffer)?),
+            buffer,
+            file: PartFile::new::<F>(&context, &options, "")?,
+            is_lazy: options.get(LAZY_OUTPUT)?.unwrap_or(false),
+            records: 0,
+            side_files: SideFiles::new(options),
+            context,
+        })
     }
 
     /// Writes one record. In a line of text, the fields of a tuple are separated by tabs.
@@ -49,30 +78,40 @@ impl<F: OutputFormat> Output<F> {
         }
     }
 
+    /// The folder `name` inside the output. A name is letters and digits, then also `_` and `-`.
+    pub fn named(&mut self, name: &str) -> Folder<'_, F> {
+        self.named_as(name)
+    }
+
+    /// Like [`named`](Self::named), in a format of its own.
+    pub fn named_as<Format: OutputFormat>(&mut self, name: &str) -> Folder<'_, Format> {
+        Folder::top(&mut self.context, &mut self.side_files).named(name)
+    }
+
+    /// The folder `column=value` inside the output. The value is escaped as Hive does it, so any is safe.
+    pub fn partition(&mut self, column: &str, value: impl Text) -> Folder<'_, F> {
+        Folder::top(&mut self.context, &mut self.side_files).partition(column, value)
+    }
+
     #[inline(never)]
     fn flush(&mut self, length: usize) {
-        PROGRESS.tick();
-        match &mut self.file {
-            Some(file) => {
-                if let Err(error) = file.append(&self.buffer[..length]) {
-                    self.context.fail(error);
-                }
-            }
-            None if self.records > 0 => {
-                self.context.fail("the job wrote a line but has no output; give it --output".into())
-            }
-            None => {}
+        if let Err(error) = self.file.append(&self.context, &self.buffer[..length]) {
+            self.context.fail(error);
         }
         self.buffer.drain(..length);
     }
 
-    /// Makes the file durable, and counts its lines under `records_counter`.
+    /// Makes the files durable, and counts their records under `records_counter`.
     pub(crate) fn finish(&mut self, records_counter: &str) -> Result<TaskOutput> {
-        self.writer.take().map_or(Ok(()), |writer| F::finish(writer, &mut self.buffer))?;
-        self.flush(self.buffer.len());
         self.context.check()?;
-        self.context.count_built_in(records_counter, self.records);
-        let files = Vec::from_iter(self.file.take().map(NewFile::finish).transpose()?);
+        let mut files = self.side_files.finish(&self.context)?;
+        // An empty file beside partitions would keep other tools from recognising them.
+        if self.records > 0 || self.context.storage.has_output && files.is_empty() && !self.is_lazy {
+            self.writer.take().map_or(Ok(()), |writer| F::finish(writer, &mut self.buffer))?;
+            self.file.append(&self.context, &self.buffer)?;
+            files.push(self.file.finish(&self.context)?);
+        }
+        self.context.count_built_in(records_counter, self.records + self.side_files.records);
         self.context.count_built_in("BYTES_WRITTEN", files.iter().map(|file| file.size).sum());
         Ok(TaskOutput { files, counters: self.context.counters.to_messages(), ..TaskOutput::default() })
     }

@@ -1,5 +1,11 @@
-//! Text, line by line.
+//! Text, line by line, and the formats that make one record of each line.
 
+mod json_lines;
+mod key_value;
+mod line_reader;
 mod lines;
 
-pub use lines::{Lines, Utf8Lines};
+pub use json_lines::JsonLines;
+pub use key_value::{KeyValue, KeyValueLines};
+pub use line_reader::LineReader;
+pub use lines::{Lines, NLines, Utf8Lines};
