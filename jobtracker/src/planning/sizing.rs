@@ -16,6 +16,7 @@ const MAX_AUTOMATIC_REDUCERS: u64 = 10_000;
 
 const SAMPLE_WINDOW: u64 = 4 << 10;
 const MIN_WINDOWS: u64 = 64;
+const MIN_REMOTE_WINDOWS: u64 = 32;
 const MAX_WINDOWS: u64 = 8192;
 
 /// How many tasks to make of `bytes`, so that they fill the slots in whole waves.
@@ -53,7 +54,10 @@ pub(super) fn sample(splits: &[Split], input_bytes: u64, reducers: u32) -> Vec<P
     if reducers == 1 && input_bytes < MIN_REDUCER_INPUT {
         return Vec::new();
     }
-    let windows = (input_bytes >> 20).max(8 * u64::from(reducers)).clamp(MIN_WINDOWS, MAX_WINDOWS);
+    // Each remote window is a request, and they are made one after another.
+    let is_plain = splits.iter().flat_map(|split| &split.parts).all(Part::is_plain);
+    let least = if is_plain { (input_bytes >> 20).max(MIN_WINDOWS) } else { MIN_REMOTE_WINDOWS };
+    let windows = least.max(8 * u64::from(reducers)).min(MAX_WINDOWS);
     let stride = (input_bytes / windows).max(SAMPLE_WINDOW);
     let mut sample = Vec::new();
     let mut passed = 0u64;
