@@ -37,11 +37,16 @@ impl Exception {
                 ErrorKind::PermissionDenied,
                 "; get access, or run mrs as another user (HADOOP_USER_NAME, or kinit with Kerberos)",
             ),
-            "InvalidPathException" => {
-                (ErrorKind::InvalidInput, "; a name on HDFS cannot be . or .. or hold a colon")
-            }
+            "InvalidPathException" => (ErrorKind::InvalidInput, ""),
             "DSQuotaExceededException" | "NSQuotaExceededException" => {
                 (ErrorKind::QuotaExceeded, "; delete something, or have the quota raised")
+            }
+            "IOException"
+                if ["Specified block size", "Requested replication"]
+                    .iter()
+                    .any(|about| self.message.contains(about)) =>
+            {
+                (ErrorKind::InvalidInput, "; choose another dfs.blocksize or dfs.replication")
             }
             "SafeModeException" => (ErrorKind::ReadOnlyFilesystem, ""),
             "UnknownCryptoProtocolVersionException" => {

@@ -47,7 +47,10 @@ struct Hdfs {
 /// Reads the configuration. Nothing is dialled until it is needed.
 pub(crate) fn connect(authority: &str) -> Result<Arc<dyn FileSystem>> {
     let uri = format!("hdfs://{authority}/");
-    Ok(Arc::new(Hdfs::new(authority).map_err(crate::error::cannot("use", uri.as_ref()))?))
+    // Whatever its kind, the fault is this machine's, and another may do better.
+    Ok(Arc::new(
+        Hdfs::new(authority).map_err(io::Error::other).map_err(crate::error::cannot("use", uri.as_ref()))?,
+    ))
 }
 
 impl From<&Status> for Entry {
@@ -76,7 +79,11 @@ impl From<protocol::LocatedBlock> for Block {
 }
 
 fn text(path: &Path) -> io::Result<String> {
-    path.to_str().map(String::from).ok_or_else(|| invalid("a path on HDFS must be UTF-8"))
+    // The NameNode would object only on creating it, which for an output is when its job is done.
+    let is_valid =
+        |text: &&str| !text.contains(':') && !text.split('/').any(|name| matches!(name, "." | ".."));
+    let text = path.to_str().filter(is_valid).map(String::from);
+    text.ok_or_else(|| invalid("a name on HDFS must be UTF-8, without a colon, and not . or .."))
 }
 
 impl Hdfs {
@@ -115,7 +122,7 @@ impl Hdfs {
     }
 
     async fn locate_one(&self, file: &mut InputFile) -> io::Result<()> {
-        let uri = text(&file.path)?;
+        let uri = file.path.to_string_lossy();
         let path = uri.strip_prefix(self.prefix()).unwrap_or(&uri).into();
         let request = protocol::GetBlockLocations { path, offset: 0, length: file.entry.size };
         let reply: protocol::BlockLocationsReply =

@@ -99,6 +99,15 @@ impl Allowed {
             let blame = match error {
                 RelayError::NotAllowed => Blame::Code,
                 RelayError::InputChanged(_) => Blame::Data,
+                // The storage would refuse the same from any tracker.
+                RelayError::Storage(mrs_storage::Error::Io { ref cause, .. })
+                    if matches!(
+                        cause.kind(),
+                        ErrorKind::InvalidInput | ErrorKind::Unsupported | ErrorKind::QuotaExceeded
+                    ) =>
+                {
+                    Blame::Data
+                }
                 RelayError::Storage(_) | RelayError::Upload(_) | RelayError::Socket(_) => Blame::Machine,
             };
             Frame::Failed(Failure::new(blame, error))
