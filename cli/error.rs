@@ -26,17 +26,6 @@ pub enum Error {
     DetachWithDriver,
     #[error("{job:?} is neither a file nor a built-in job; the built-in jobs are: {known}")]
     UnknownJob { job: PathBuf, known: String },
-    #[error("{} is not a program built on mr-api: {cause}", path.display())]
-    NotAJob { path: PathBuf, cause: String },
-    #[error(
-        "{} was built for another platform: it is for {built}, and this machine, which runs its driver, is {here}",
-        path.display()
-    )]
-    ForeignExecutable { path: PathBuf, built: String, here: String },
-    #[error("{0}")]
-    DriverRefused(String),
-    #[error("the program's driver {0} before it named its last job; is the program built on mr-api?")]
-    DriverStopped(String),
     #[error("{0}, so the cluster is shutting down")]
     DaemonStopped(String),
     #[error("{} is a folder; give --recursive to delete it with all that is in it", .0.display())]

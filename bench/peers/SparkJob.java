@@ -19,6 +19,8 @@ public final class SparkJob {
     if (job.equals("wordcount")) {
       JavaRDD<String> words = context.textFile(inputs.get(0)).flatMap(l -> List.of(l.split(" ")).iterator());
       result = words.mapToPair(word -> Tuple2.apply(word, 1L)).reduceByKey((a, b) -> a + b, PARTITIONS);
+    } else if (job.equals("pagerank")) {
+      result = SparkPageRank.ranks(keyed(context, inputs.get(0)), PARTITIONS);
     } else if (job.equals("sort")) {
       result = keyed(context, inputs.get(0)).sortByKey(true, PARTITIONS);
     } else {

@@ -39,6 +39,7 @@ pub fn to_json(job: &JobStatus) -> Value {
         "reduces": counts(job.reduces),
         "waiting": job.waiting.as_ref().map(|waiting| json!({"reason": waiting.reason, "since": Time(waiting.since).to_string()})),
         "notes": job.notes,
+        "task_statuses": job.task_statuses,
         "counters": counters,
     })
 }
@@ -49,6 +50,10 @@ pub fn field(job: &Value, name: &str) -> String {
         ("maps" | "reduces", counts) => format!("{}/{}", counts["done"], counts["total"]),
         ("waiting", Value::Object(waiting)) => {
             format!("{} (since {})", cell(&waiting["reason"]), cell(&waiting["since"]))
+        }
+        ("task_statuses", statuses) => {
+            let line = |(attempt, status)| format!("{attempt}: {}", cell(status));
+            entries(statuses).map(line).collect::<Vec<_>>().join("\n")
         }
         (_, other) => cell(other),
     }

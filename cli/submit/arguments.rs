@@ -3,8 +3,10 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use mrs_client::JobRequest;
+use mrs_examples::{BUILT_IN, BuiltIn};
 use mrs_proto::text::Size;
-use mrs_proto::{JobSpec, Priority, path_to_bytes};
+use mrs_proto::{JobSpec, Priority, SKIP_PROPERTY, path_to_bytes};
 
 use crate::{Error, Result};
 
@@ -17,7 +19,7 @@ const EXAMPLES: &str = "Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// A built-in job (wordcount, sort, join, grep, sleep), or the path of an executable built on mr-api
+    #[arg(help = format!("The path of an executable built on mr-api, or a built-in job: {}", built_in_names()))]
     pub job: PathBuf,
     /// A file, folder or glob to read. Names inside that start with _ or . are skipped
     #[arg(long, value_name = "PATH", num_args = 1..)]
@@ -37,6 +39,15 @@ pub struct Arguments {
     /// A setting under its Hadoop name, or a property for the job's own code
     #[arg(short = 'D', value_name = "KEY=VALUE", value_parser = property)]
     properties: Vec<(String, String)>,
+    /// A file that every task finds in its working folder, under its own name or NAME
+    #[arg(long, value_name = "PATH[#NAME]")]
+    file: Vec<PathBuf>,
+    /// Like --file, for a .tar, .tar.gz, .tgz, .zip or .jar that is unpacked into a folder
+    #[arg(long, value_name = "PATH[#NAME]")]
+    archive: Vec<PathBuf>,
+    /// Pass over up to N bad records, and keep them in the output's _skipped folder
+    #[arg(long, value_name = "N")]
+    skip_bad_records: Option<u32>,
     /// The queue to run in [default: default]
     #[arg(long, value_name = "Q")]
     queue: Option<String>,
@@ -74,11 +85,15 @@ fn property(text: &str) -> std::result::Result<(String, String), &'static str> {
 }
 
 impl Arguments {
-    /// What the command line says about the job, for the driver to complete.
-    pub fn defaults(&self) -> Result<JobSpec> {
+    /// The program, and what the command line says about its jobs, for the driver to complete.
+    pub fn request(&self) -> Result<JobRequest> {
+        let mut request = match built_in(&self.job) {
+            Ok(built_in) => JobRequest::built_in(built_in.name).mrs(None),
+            Err(unknown) if !self.job.is_file() => return Err(unknown),
+            Err(_) => JobRequest::executable(&self.job),
+        };
         let resolve = |path: &PathBuf| absolute(path).map(path_to_bytes);
-        Ok(JobSpec {
-            name: self.job.file_name().unwrap_or_default().to_string_lossy().into(),
+        request.defaults = JobSpec {
             inputs: self.input.iter().map(resolve).collect::<Result<_>>()?,
             output: self.output.as_ref().map(resolve).transpose()?.unwrap_or_default(),
             reducers: self.reducers,
@@ -87,21 +102,30 @@ impl Arguments {
             properties: self.properties.iter().cloned().collect(),
             queue: self.queue.clone().unwrap_or_default(),
             priority: self.priority.unwrap_or_default().into(),
-            ..JobSpec::default()
-        })
+            ..request.defaults
+        };
+        if let Some(limit) = self.skip_bad_records {
+            request = request.property(SKIP_PROPERTY, limit);
+        }
+        request = self.file.iter().fold(request, JobRequest::file);
+        request = self.archive.iter().try_fold(request, JobRequest::archive)?;
+        Ok(self.job_arguments.iter().fold(request, JobRequest::arg))
     }
 }
 
-/// A path that means the same to the JobTracker as it does here. Other schemes than `file:` are left to it.
-pub fn absolute(path: &Path) -> Result<PathBuf> {
-    let bytes = path.as_os_str().as_encoded_bytes();
-    let local = ["file://localhost", "file://", "file:"]
+fn built_in_names() -> String {
+    BUILT_IN.iter().map(|job| job.name).collect::<Vec<_>>().join(", ")
+}
+
+pub fn built_in(name: impl AsRef<Path>) -> Result<&'static BuiltIn> {
+    let job = name.as_ref();
+    BUILT_IN
         .iter()
-        .find_map(|prefix| bytes.strip_prefix(prefix.as_bytes()));
-    let first_name = bytes.split(|&byte| byte == b'/').next().unwrap_or_default();
-    match local {
-        Some(rest) if rest.starts_with(b"/") => Ok(mrs_proto::bytes_to_path(rest).into()),
-        _ if first_name.ends_with(b":") && bytes[first_name.len()..].starts_with(b"//") => Ok(path.into()),
-        _ => std::path::absolute(path).map_err(Error::cannot("find", path)),
-    }
+        .find(|built_in| job.as_os_str() == built_in.name)
+        .ok_or_else(|| Error::UnknownJob { job: job.into(), known: built_in_names() })
+}
+
+/// A path that means the same to the JobTracker as it does here.
+pub fn absolute(path: &Path) -> Result<PathBuf> {
+    Ok(mrs_client::absolute(path)?)
 }

@@ -2,24 +2,26 @@
 
 mod arguments;
 mod embedded;
-mod program;
 mod temporary;
 
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
 
-pub use arguments::{Arguments, absolute};
-use mrs_client::Client;
-use mrs_proto::driver_request::Request;
-use mrs_proto::{Accepted, JobSpec, JobStatus, bytes_to_path, path_to_bytes};
-pub use program::built_in;
-use program::{Driver, JobProgram};
+pub use arguments::{Arguments, absolute, built_in};
+use mrs_client::{Client, Driver};
+use mrs_proto::counters::{Counters, SKIPPED_RECORDS, TASK_GROUP};
+use mrs_proto::{Accepted, JobSpec, JobStatus, bytes_to_path};
 pub use temporary::TemporaryFolder;
 
 use crate::print::{self, job as view};
 use crate::signals::Signals;
 use crate::{Error, Global, Result};
+
+/// How long to try cleaning up when the user wants to leave, or the JobTracker is out of reach.
+const HASTY_CLEAN_UP: Duration = Duration::from_secs(5);
 
 pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
     let cluster = global.cluster_file()?;
@@ -27,14 +29,15 @@ pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
         return Err(Error::DetachWithoutCluster);
     }
     let signals = Signals::listen()?;
-    let program = JobProgram::find(&arguments.job)?;
+    let request = arguments.request()?;
     let logs = arguments.logs.as_deref().filter(|path| *path != Path::new("-"));
     let logs = logs.map(|path| File::create(path).map_err(Error::cannot("create", path))).transpose()?;
-    let driver = program.start_driver(&arguments, global)?;
+    // With --json, standard output is for the JSON alone.
+    let driver =
+        Driver::start(&request, if global.json { std::io::stderr().into() } else { Stdio::inherit() })?;
     let mut session = Session {
         arguments: &arguments,
         global,
-        program,
         signals,
         logs,
         is_embedded: cluster.is_none(),
@@ -50,7 +53,6 @@ pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
 struct Session<'a> {
     arguments: &'a Arguments,
     global: &'a Global,
-    program: JobProgram,
     signals: Signals,
     /// Of `--logs`, unless that is standard error.
     logs: Option<File>,
@@ -60,16 +62,25 @@ struct Session<'a> {
 
 impl Session<'_> {
     async fn drive(&mut self, mut driver: Driver, client: &Client) -> Result<()> {
-        loop {
-            let (mut spec, is_last) = match self.signals.or_interrupted(driver.next_request()).await?? {
-                Request::Refuse(reason) => return Err(Error::DriverRefused(reason)),
-                Request::Run(_) if self.arguments.detach => return Err(Error::DetachWithDriver),
-                Request::Run(spec) => (spec, false),
-                Request::Finish(spec) => (spec, true),
-            };
-            // The driver may have named paths of its own.
-            for path in spec.inputs.iter_mut().chain([&mut spec.output]).filter(|path| !path.is_empty()) {
-                *path = path_to_bytes(absolute(bytes_to_path(path))?);
+        let outcome = self.run_jobs(&mut driver, client).await;
+        let patience = match &outcome {
+            Err(Error::Interrupted | Error::Client(mrs_client::Error::Unreachable { .. })) => HASTY_CLEAN_UP,
+            _ => Duration::MAX,
+        };
+        let cleaning = tokio::time::timeout(patience, driver.clean_up(client));
+        if let Ok(Ok(Err(error))) = self.signals.or_interrupted(cleaning).await {
+            print::message(format_args!("warning: {error}"));
+        }
+        for path in driver.datasets() {
+            print::message(format_args!("warning: delete {}, which is left from this run", path.display()));
+        }
+        outcome
+    }
+
+    async fn run_jobs(&mut self, driver: &mut Driver, client: &Client) -> Result<()> {
+        while let Some(mut spec) = self.signals.or_interrupted(driver.next_job(client)).await?? {
+            if self.arguments.detach && driver.is_waiting() {
+                return Err(Error::DetachWithDriver);
             }
             if self.arguments.dry_run {
                 return print::plan::show(
@@ -77,15 +88,14 @@ impl Session<'_> {
                     &self.signals.or_interrupted(client.plan(&spec)).await??,
                 );
             }
-            spec.program = Some(self.signals.or_interrupted(self.program.ship(client)).await??);
-            let Some(status) = self.run_job(client, &spec).await? else { return Ok(()) };
+            self.signals.or_interrupted(driver.ship(client, &mut spec)).await??;
+            let Some(status) = self.run_job(client, &spec).await? else { break };
             let logs = self.pass_on_logs(client, &status.id).await;
             view::ending(self.global, &status).and(logs)?;
-            if is_last {
-                return Ok(());
-            }
+            mention_skipped_records(&status);
             driver.answer(&status);
         }
+        Ok(())
     }
 
     /// The job's final status, or none if it is left to run.
@@ -101,11 +111,7 @@ impl Session<'_> {
         loop {
             if interrupted {
                 print::message(format_args!("killing {id}; interrupt again to leave without waiting"));
-                match self.signals.or_interrupted(client.kill(id)).await? {
-                    // Too late: it has ended or is being published, and the status will say how.
-                    Ok(()) | Err(mrs_client::Error::Refused(_)) => {}
-                    Err(error) => return Err(error.into()),
-                }
+                self.signals.or_interrupted(client.kill_unless_ended(id)).await??;
             }
             match self.signals.or_interrupted(view::follow(client, id)).await {
                 Err(_) if !interrupted => interrupted = true,
@@ -157,6 +163,17 @@ impl Session<'_> {
             ),
         }
         Ok(())
+    }
+}
+
+fn mention_skipped_records(job: &JobStatus) {
+    let count = Counters::from(&job.counters[..]).get(TASK_GROUP, SKIPPED_RECORDS);
+    if count > 0 {
+        let folder = bytes_to_path(&job.output).join(mrs_proto::SKIPPED_FOLDER);
+        print::message(format_args!(
+            "warning: skipped {count} bad records, which are in {}",
+            folder.display()
+        ));
     }
 }
 

@@ -2,6 +2,7 @@ use std::io;
 use std::path::PathBuf;
 
 use mrs_proto::GateClosure;
+use mrs_proto::side_files::SideFileError;
 use mrs_proto::text::{Size, Time};
 use mrs_proto::transport::TransportError;
 
@@ -28,6 +29,27 @@ pub enum Error {
     TooLarge(PathBuf),
     #[error("{} changed while it was being uploaded; submit it again", .0.display())]
     Changed(PathBuf),
+    #[error(transparent)]
+    SideFile(#[from] SideFileError),
+    #[error("the side file {} must be a file on this machine; copy it here, or pack a folder as an archive", .0.display())]
+    NotASideFile(PathBuf),
+    #[error("{} is not a program built on mr-api: {cause}", path.display())]
+    NotAJob { path: PathBuf, cause: String },
+    #[error(
+        "{} was built for another platform: it is for {built}, and this machine, which runs its driver, is {here}",
+        path.display()
+    )]
+    ForeignExecutable { path: PathBuf, built: String, here: String },
+    #[error("cannot run {}: {cause}", path.display())]
+    Spawn { path: PathBuf, cause: io::Error },
+    #[error("cannot run the program's driver: {0}")]
+    Driver(io::Error),
+    #[error("the program's driver {0} before it named its last job; is the program built on mr-api?")]
+    DriverStopped(String),
+    #[error("the program's driver ended without running a job")]
+    NoJob,
+    #[error("the program was killed between two of its jobs")]
+    Killed,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -19,7 +19,7 @@ use crate::{Client, Error, Result};
 const REPORT_PERIOD: Duration = Duration::from_millis(500);
 
 impl Client {
-    /// Uploads a job's executable, unless the JobTracker has it, and returns its hash.
+    /// Uploads a job's executable or side file, unless the JobTracker has it, and returns its hash.
     pub async fn upload(&self, path: &Path) -> Result<String> {
         let unreadable = |cause| Error::Read { path: path.into(), cause };
         let file = File::open(path).map_err(unreadable)?;
@@ -31,7 +31,7 @@ impl Client {
         });
         let hash =
             hashing.await.unwrap_or_else(|panic| Err(std::io::Error::from(panic))).map_err(unreadable)?;
-        if call!(self, has_file, FileHash { hash: hash.clone() })?.present {
+        if self.has_file(&hash).await? {
             return Ok(hash);
         }
         let upload = |channel| async move {
@@ -41,6 +41,10 @@ impl Client {
                 .await
         };
         if self.call(upload).await?.hash == hash { Ok(hash) } else { Err(Error::Changed(path.into())) }
+    }
+
+    pub(crate) async fn has_file(&self, hash: &str) -> Result<bool> {
+        Ok(call!(self, has_file, FileHash { hash: hash.into() })?.present)
     }
 
     /// The splits that the job would have. Runs nothing.
@@ -59,6 +63,7 @@ impl Client {
         }
     }
 
+    /// How the job stands now.
     pub async fn status(&self, job: &str) -> Result<JobStatus> {
         call!(self, get_job, JobQuery { job: job.into(), wait_millis: 0 })
     }
@@ -87,6 +92,15 @@ impl Client {
         call!(self, kill_job, JobRef { job: job.into() }).map(drop)
     }
 
+    /// Like [`Self::kill`], but a job that has ended or is being published is no error.
+    pub async fn kill_unless_ended(&self, job: &str) -> Result<()> {
+        match self.kill(job).await {
+            Err(Error::Refused(_)) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// Moves the job within its queue.
     pub async fn set_priority(&self, job: &str, priority: Priority) -> Result<()> {
         call!(self, set_priority, PriorityChange { job: job.into(), priority: priority.into() }).map(drop)
     }

@@ -48,12 +48,16 @@ impl Client {
     pub async fn as_chain<T>(&self, jobs: impl AsyncFnOnce(&str) -> T) -> T {
         let key = random_token();
         let outcome = self.renewing(&key, jobs(&key)).await;
-        // Only a courtesy to whoever is draining: the lease would run out by itself.
-        let _ = tokio::time::timeout(RENEWAL_PERIOD, self.change_lease(&key, Change::End(Empty {}))).await;
+        self.end_chain(&key).await;
         outcome
     }
 
-    async fn renewing<T>(&self, key: &str, work: impl Future<Output = T>) -> T {
+    /// Only a courtesy to whoever is draining: the lease would run out by itself.
+    pub(crate) async fn end_chain(&self, key: &str) {
+        let _ = tokio::time::timeout(RENEWAL_PERIOD, self.change_lease(key, Change::End(Empty {}))).await;
+    }
+
+    pub(crate) async fn renewing<T>(&self, key: &str, work: impl Future<Output = T>) -> T {
         let renew = async {
             loop {
                 tokio::time::sleep(RENEWAL_PERIOD).await;

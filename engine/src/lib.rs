@@ -17,7 +17,7 @@ mod sort;
 
 pub use block::Extent;
 pub use error::{Error, Result};
-pub use map::{Collector, CombineTable, CutPoints, KeyBatch, Layout, MapOutput, Sampler};
+pub use map::{ASIDE, Collector, CombineTable, CutPoints, KeyBatch, Layout, MapOutput, Sampler};
 pub use progress::Progress;
 pub use reduce::{MapShare, Records, ReduceInput, read_buckets};
 

@@ -21,9 +21,5 @@ pub fn program() -> Program {
             Ok(())
         },
     );
-
-    let mut program = Program::new();
-    let grep = program.stage("grep", grep);
-    program.driver(move |driver| grep.job(&crate::arguments::<Arguments>(driver)?.regex.to_string()));
-    program
+    Program::with_settings(grep, |driver| Ok(crate::arguments::<Arguments>(driver)?.regex.to_string()))
 }

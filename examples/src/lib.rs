@@ -1,26 +1,40 @@
 //! The jobs built into `mrs`. Each uses only what `mr-api` offers to any job.
 
+mod clickpaths;
 mod grep;
+mod index;
 mod join;
+mod pagerank;
+mod pi;
 mod sleep;
 mod sort;
+mod tera;
 mod wordcount;
 
 use mr_api::{Driver, Program, Result};
 
 /// A job that `mrs submit-job` knows by name.
 pub struct BuiltIn {
+    /// What to type.
     pub name: &'static str,
+    /// Builds the job, as its `main` would.
     pub program: fn() -> Program,
 }
 
 /// Every built-in job.
-pub const BUILT_IN: [BuiltIn; 5] = [
+pub const BUILT_IN: &[BuiltIn] = &[
     BuiltIn { name: "wordcount", program: wordcount::program },
     BuiltIn { name: "sort", program: sort::program },
     BuiltIn { name: "join", program: join::program },
     BuiltIn { name: "grep", program: grep::program },
     BuiltIn { name: "sleep", program: sleep::program },
+    BuiltIn { name: "teragen", program: tera::generate::program },
+    BuiltIn { name: "terasort", program: tera::sort::program },
+    BuiltIn { name: "teravalidate", program: tera::validate::program },
+    BuiltIn { name: "index", program: index::program },
+    BuiltIn { name: "pagerank", program: pagerank::program },
+    BuiltIn { name: "pi", program: pi::program },
+    BuiltIn { name: "clickpaths", program: clickpaths::program },
 ];
 
 /// The job's own arguments, parsed by clap.

@@ -1,18 +1,29 @@
 //! What a running task knows about itself.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use mrs_engine::Progress;
 use mrs_proto::counters::{self, Counters, MAX_COUNTERS, MAX_NAME_BYTES, TASK_GROUP};
 use mrs_proto::{AttemptId, JobSetup, Part, Task, bytes_to_path};
 
 use crate::error::TaskError;
+use crate::stage::Skipped;
 use crate::storage::Storage;
 use crate::{Error, Result};
 
 /// Of whichever task this process is running.
 pub(crate) static PROGRESS: Progress = Progress::new();
+static UNSENT_STATUS: Mutex<Option<String>> = Mutex::new(None);
+const MAX_STATUS_BYTES: usize = 256;
+
+/// The task's status, if it has set one since the last call.
+pub(crate) fn take_status() -> Option<String> {
+    UNSENT_STATUS.lock().unwrap_or_else(PoisonError::into_inner).take()
+}
 
 /// A task's counters and surroundings. [`Emitter`](crate::Emitter) and [`Output`](crate::Output)
 /// dereference to it, so `out.count(…)` works in any map or reduce.
@@ -25,6 +36,10 @@ pub struct Context {
     pub(crate) part: Option<Part>,
     pub(crate) record_offset: u64,
     pub(crate) counters: Counters,
+    pub(crate) skipped: Skipped,
+    working_folder: PathBuf,
+    maps: u32,
+    reducers: u32,
     host: String,
     properties: BTreeMap<String, String>,
     /// Writing and counting return nothing, so that no caller can drop their errors. The first waits here.
@@ -41,6 +56,10 @@ impl Context {
             part: None,
             record_offset: 0,
             counters: Counters::default(),
+            skipped: Skipped::up_to(setup.skip_limit),
+            working_folder: bytes_to_path(&task.working_folder).into(),
+            maps: setup.maps,
+            reducers: setup.reducers,
             host: task.host.clone(),
             properties: setup.properties.clone(),
             failure: None,
@@ -63,6 +82,53 @@ impl Context {
     /// Shows that the task is alive. Only code that spends minutes on one record needs it.
     pub fn progress(&self) {
         PROGRESS.tick();
+    }
+
+    /// Says what the task is doing, for `mrs job status`. Also counts as [progress](Self::progress).
+    pub fn set_status(&self, status: impl Display) {
+        let mut status = status.to_string();
+        status.truncate(status.floor_char_boundary(MAX_STATUS_BYTES));
+        *UNSENT_STATUS.lock().unwrap_or_else(PoisonError::into_inner) = Some(status);
+        PROGRESS.tick();
+    }
+
+    /// The attempt's own folder, which is deleted after it. It holds a link to each side file and
+    /// archive, and outside a [`Trial`](crate::testing::Trial) it is the process's current folder.
+    pub fn working_folder(&self) -> &Path {
+        &self.working_folder
+    }
+
+    /// The path of a side file, or of the folder that an archive was unpacked into. Both are read-only.
+    pub fn side_file(&self, name: &str) -> Result<PathBuf> {
+        let path = self.working_folder.join(name);
+        let missing =
+            || format!("the job has no side file {name:?}; give it with --file or --archive").into();
+        if path.exists() { Ok(path) } else { Err(missing()) }
+    }
+
+    /// This task's number among the job's maps, or among its reduces, from 0.
+    pub fn task_number(&self) -> u32 {
+        self.attempt.task.index
+    }
+
+    /// How many maps the job has.
+    pub fn maps(&self) -> u32 {
+        self.maps
+    }
+
+    /// How many reduces the job has.
+    pub fn reducers(&self) -> u32 {
+        self.reducers
+    }
+
+    /// Every `-D key=value`, in key order.
+    pub fn properties(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.properties.iter().map(|(key, value)| (&key[..], &value[..]))
+    }
+
+    /// In a map, the range of the current file that it was given.
+    pub fn input_range(&self) -> Option<Range<u64>> {
+        self.part.as_ref().map(|part| part.offset..part.offset + part.length)
     }
 
     /// The value given as `-D key=value`.
@@ -89,6 +155,15 @@ impl Context {
     /// The name of the tracker's host.
     pub fn host(&self) -> &str {
         &self.host
+    }
+
+    /// Moves on to the start of a part, or past the last.
+    pub(crate) fn enter(&mut self, part: Option<&Part>) {
+        (self.part, self.record_offset) = (part.cloned(), part.map_or(0, |part| part.offset));
+    }
+
+    pub(crate) fn built_in_count(&self, name: &str) -> u64 {
+        self.counters.get(TASK_GROUP, name) as u64
     }
 
     pub(crate) fn count_built_in(&mut self, name: &str, amount: u64) {

@@ -25,6 +25,9 @@
 //! ```
 //!
 //! Start at [`Stage`] for what a job does, and at [`Program`] for arguments and chains of jobs.
+//! [`testing`] runs either inside `cargo test`.
+
+#![warn(missing_docs)]
 
 mod codecs;
 mod context;
@@ -36,15 +39,30 @@ mod output;
 mod program;
 mod stage;
 mod storage;
+pub mod testing;
 mod worker;
 
 pub use codecs::Codec;
 pub use context::Context;
-pub use data::{Key, KeyField, Spool, Tagged, Value};
+pub use data::{Key, KeyField, KeyReader, Sorted, Spool, Tagged, Value};
 pub use error::{Error, Result};
 pub use formats::options::{FormatOption, Options};
 pub use formats::*;
 pub use input::{BadRecord, InputFormat, MapNumber, Source, Splitting, words};
+/// ```
+/// use std::cmp::Reverse;
+///
+/// #[derive(mr_api::Key)]
+/// struct Sale {
+///     shop: String,
+///     latest_first: Reverse<u16>,
+///     price: f64,
+/// }
+/// ```
+///
+/// Each field must be a [`KeyField`]. The type needs no `Ord`, and one written by hand is not consulted.
+///
+pub use mr_api_derive::Key;
 pub use output::{AsRecord, Folder, Output, OutputFormat, Text};
-pub use program::{Driver, Finished, Job, Program, Registered};
-pub use stage::{Emitter, Mapped, Reading, Shuffled, Stage, Values};
+pub use program::{Dataset, Driver, Ending, Files, Finished, Job, Program, Registered};
+pub use stage::{Emitter, Joined, MapOutput, Mapped, Mapper, Reading, Reducer, Shuffled, Stage, Values};

@@ -9,6 +9,9 @@ pub const TASK_GROUP: &str = "task";
 /// The group of the counters that the JobTracker keeps.
 pub const JOB_GROUP: &str = "job";
 
+/// In [`TASK_GROUP`], the bad records that maps passed over.
+pub const SKIPPED_RECORDS: &str = "MAP_SKIPPED_RECORDS";
+
 /// The most counters that one job may have, the built-in ones aside.
 pub const MAX_COUNTERS: usize = 1000;
 /// The longest name of a counter or a group, in bytes.

@@ -10,6 +10,7 @@ pub mod formats;
 pub mod frame;
 mod ids;
 mod messages;
+pub mod side_files;
 pub mod text;
 mod transfer;
 #[cfg(feature = "grpc")]
@@ -40,6 +41,15 @@ pub const BUILT_IN_COMMAND: &str = "run-built-in";
 
 /// The file in a map's scratch folder that holds its output.
 pub const MAP_OUTPUT_FILE: &str = "map.out";
+
+/// How the name of a dataset starts: an output that is only for the next jobs of a chain.
+pub const DATASET_PREFIX: &str = ".mrs-dataset-";
+
+/// The folder in an output that keeps the bad records that its job skipped.
+pub const SKIPPED_FOLDER: &str = "_skipped";
+
+/// The property that says how many bad records a job may skip.
+pub const SKIP_PROPERTY: &str = "mrs.skip.records";
 
 /// A task's budget for buffers, unless its job names another.
 pub const DEFAULT_TASK_MEMORY: u64 = 512 << 20;

@@ -1,9 +1,9 @@
-//! Executables on a daemon's own disk, named by the hash of their content.
+//! Executables and side files on a daemon's own disk, named by the hash of their content.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use mrs_proto::transport::is_file_hash;
@@ -34,6 +34,10 @@ impl FileStore {
 
     pub fn new(folder: PathBuf) -> Self {
         Self { folder }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// The file's path, if it is here. Counts as a use.
@@ -87,7 +91,7 @@ impl IncomingFile<'_> {
     /// Stores the file and returns its hash. Without `sync`, the store must not outlive a power cut.
     pub fn finish(self, sync: bool) -> io::Result<String> {
         let hash = self.hasher.finalize().to_string();
-        self.file.as_file().set_permissions(Permissions::from_mode(0o700))?;
+        self.file.as_file().set_permissions(Permissions::from_mode(0o500))?;
         if sync {
             self.file.as_file().sync_all()?;
         }

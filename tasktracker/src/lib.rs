@@ -4,6 +4,7 @@
 //! Each `attempt` runs as a task of its own, in a `worker`, and a reduce's first gets its input from the
 //! `shuffle`.
 
+mod archives;
 mod attempt;
 mod disks;
 mod health;

@@ -1,4 +1,4 @@
-//! The command that runs a job's program, downloaded and cached if it is the user's own.
+//! What a job's client uploaded, downloaded once and cached: its executable, side files and archives.
 
 use std::io;
 use std::path::PathBuf;
@@ -16,20 +16,29 @@ use tokio::sync::Mutex;
 use tokio::task::block_in_place;
 use tonic::{Code, Status};
 
+use crate::archives;
+
 /// Outlasts a restart of the JobTracker.
 const DOWNLOAD_TRIES: u32 = 120;
 const DOWNLOAD_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ProgramError {
-    #[error("cannot download the job's executable: {}", describe(.0))]
+    #[error("cannot download a file of the job: {}", describe(.0))]
     Download(#[from] Status),
-    #[error("cannot keep the job's executable in the work folder: {0}")]
+    #[error("cannot keep a file of the job in the work folder: {0}")]
     Disk(#[from] io::Error),
-    #[error("the job's executable does not match its hash; submit it again")]
+    #[error("a file of the job does not match its hash; submit it again")]
     Damaged,
     #[error("the job names no program that this tracker knows how to run; upgrade the tracker")]
     Unknown,
+}
+
+/// A file of the cache, which stays there for as long as this is held.
+pub(crate) struct Cached {
+    pub path: PathBuf,
+    /// Held by whoever downloads or unpacks the file.
+    pub turn: Arc<Mutex<()>>,
 }
 
 pub(crate) struct Programs {
@@ -45,6 +54,7 @@ pub(crate) struct Programs {
 
 impl Programs {
     pub fn new(caches: Vec<PathBuf>, durable: bool, cluster: &ClusterFile) -> Result<Self, TransportError> {
+        caches.iter().for_each(|cache| archives::clear(cache));
         Ok(Self {
             caches: caches.into_iter().map(FileStore::new).collect(),
             durable,
@@ -56,14 +66,18 @@ impl Programs {
     pub async fn command(&self, program: Option<&Program>) -> Result<Command, ProgramError> {
         match program.and_then(|program| program.source.as_ref()).ok_or(ProgramError::Unknown)? {
             Source::BuiltIn(name) => Ok(mrs_proto::child::built_in(name)?),
-            Source::Executable(hash) => Ok(Command::new(self.executable(hash).await?)),
+            Source::Executable(hash) => Ok(Command::new(self.fetch(hash).await?.path)),
             Source::Transfer(_) => Err(ProgramError::Unknown),
         }
     }
 
-    async fn executable(&self, hash: &str) -> Result<PathBuf, ProgramError> {
-        let download = self.downloads.entry(hash.to_owned()).or_default().clone();
-        let _turn = download.lock().await;
+    pub async fn fetch(&self, hash: &str) -> Result<Cached, ProgramError> {
+        let turn = self.downloads.entry(hash.to_owned()).or_default().clone();
+        let _turn = turn.lock().await;
+        self.find_or_download(hash).await.map(|path| Cached { path, turn: turn.clone() })
+    }
+
+    async fn find_or_download(&self, hash: &str) -> Result<PathBuf, ProgramError> {
         for tries_left in (0..DOWNLOAD_TRIES).rev() {
             if let Some(path) = self.find(hash) {
                 return Ok(path);
@@ -109,8 +123,11 @@ impl Programs {
     /// Blocks. A file that is deleted too soon is downloaded again.
     pub fn sweep(&self) {
         self.downloads.retain(|_, download| Arc::strong_count(download) > 1);
-        for error in self.caches.iter().filter_map(|cache| cache.sweep(|_| false).err()) {
-            tracing::warn!("cannot delete old executables: {error}");
+        let in_use = |hash: &str| self.downloads.contains_key(hash);
+        let sweep =
+            |cache: &FileStore| cache.sweep(in_use).and_then(|()| archives::sweep(cache.folder(), in_use));
+        for error in self.caches.iter().filter_map(|cache| sweep(cache).err()) {
+            tracing::warn!("cannot delete old files of jobs: {error}");
         }
     }
 }

@@ -249,6 +249,7 @@ impl Tracker {
         let running = |(id, handle): (&AttemptId, &Arc<Handle>)| RunningAttempt {
             attempt: id.to_string(),
             progress: handle.progress(),
+            status: handle.status().clone(),
         };
         let running = if with_running { self.running().map(running).collect() } else { Vec::new() };
         Heartbeat { running, ended: Vec::new(), unhealthy: self.unhealthy.clone(), leaving: self.leaving }

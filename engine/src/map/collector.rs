@@ -10,6 +10,9 @@ use crate::{Result, record};
 /// Large enough to make a reduce's reads cheap, small enough for all open blocks to stay cached.
 const SCATTER_BLOCK: usize = 32 << 10;
 
+/// The bucket for what travels with a map's records but is none of them. Its blocks are never sorted runs.
+pub const ASIDE: u32 = u32::MAX;
+
 /// What a map wrote.
 pub struct MapOutput {
     /// By bucket, then in the order written. With none, there is no file.
@@ -23,6 +26,7 @@ pub struct Collector {
     layout: Layout,
     file: BlockWriter,
     held: Held,
+    aside: Vec<u8>,
 }
 
 enum Held {
@@ -42,12 +46,23 @@ impl Collector {
             let block_size = (budget / layout.buckets()).min(SCATTER_BLOCK);
             Held::Scattered { blocks: vec![Vec::new(); layout.buckets()], block_size }
         };
-        Self { layout, file: BlockWriter::new(path), held }
+        Self { layout, file: BlockWriter::new(path), held, aside: Vec::new() }
     }
 
     #[inline]
     pub fn collect(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        let bucket = self.layout.bucket(key);
+        self.collect_in(self.layout.bucket(key), key, value)
+    }
+
+    /// The bucket that [`Self::collect`] would put this key in.
+    #[inline]
+    pub fn bucket_of(&self, key: &[u8]) -> u32 {
+        self.layout.bucket(key)
+    }
+
+    /// Like [`Self::collect`], into a given bucket of the layout.
+    #[inline(always)]
+    pub fn collect_in(&mut self, bucket: u32, key: &[u8], value: &[u8]) -> Result<()> {
         let size = record::MAX_HEADER + key.len() + value.len();
         match &mut self.held {
             Held::ToSort(buffer) => {
@@ -74,6 +89,20 @@ impl Collector {
         Ok(())
     }
 
+    /// Sends `bytes` to the last reduce, as a value in the bucket [`ASIDE`].
+    pub fn set_aside(&mut self, bytes: &[u8]) -> Result<()> {
+        record::append(&mut self.aside, &[], bytes);
+        if self.aside.len() >= SCATTER_BLOCK { self.write_aside() } else { Ok(()) }
+    }
+
+    fn write_aside(&mut self) -> Result<()> {
+        if self.aside.is_empty() {
+            return Ok(());
+        }
+        self.file.start_extent(self.layout.partitions() - 1, ASIDE);
+        self.file.write_block(&std::mem::take(&mut self.aside))
+    }
+
     pub fn finish(mut self) -> Result<MapOutput> {
         match &mut self.held {
             Held::ToSort(buffer) => buffer.spill(&mut self.file)?,
@@ -83,6 +112,7 @@ impl Collector {
                 }
             }
         }
+        self.write_aside()?;
         self.file.flush()?;
         self.file.extents.sort_by_key(|extent| extent.bucket);
         Ok(MapOutput { extents: self.file.extents, digest: self.file.digest })

@@ -64,6 +64,7 @@ impl PackedKey {
 /// Records on their way into a [`CombineTable`].
 pub struct KeyBatch<V> {
     records: Vec<(u64, PackedKey, V)>,
+    limit: usize,
     long_keys: Vec<u8>,
     /// What the values hold on the heap, by the caller's estimate.
     heap_bytes: usize,
@@ -71,11 +72,16 @@ pub struct KeyBatch<V> {
 
 impl<V> Default for KeyBatch<V> {
     fn default() -> Self {
-        Self { records: Vec::new(), long_keys: Vec::new(), heap_bytes: 0 }
+        Self::of_at_most(BATCH)
     }
 }
 
 impl<V> KeyBatch<V> {
+    /// A batch that is full at this many records, or at the usual number if that is lower.
+    pub fn of_at_most(records: usize) -> Self {
+        Self { records: Vec::new(), limit: records.min(BATCH), long_keys: Vec::new(), heap_bytes: 0 }
+    }
+
     /// Adds a record whose value holds `heap_bytes` beyond its own size. Says whether the batch is full.
     #[inline(always)]
     pub fn push(&mut self, key: &[u8], value: V, heap_bytes: usize) -> bool {
@@ -87,7 +93,7 @@ impl<V> KeyBatch<V> {
         };
         self.records.push((key.hash(), key, value));
         self.heap_bytes += heap_bytes;
-        self.records.len() >= BATCH
+        self.records.len() >= self.limit
             || (!short || heap_bytes > 0) && self.long_keys.len() + self.heap_bytes >= BATCH_LONG_KEY_BYTES
     }
 }

@@ -48,6 +48,10 @@ impl Layout {
         matches!(self.rule, Rule::SortedRuns)
     }
 
+    pub(crate) fn partitions(&self) -> u32 {
+        self.partitions
+    }
+
     pub(crate) fn buckets(&self) -> usize {
         self.buckets as usize
     }

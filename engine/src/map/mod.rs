@@ -5,7 +5,7 @@ mod combine;
 mod cut_points;
 mod layout;
 
-pub use collector::{Collector, MapOutput};
+pub use collector::{ASIDE, Collector, MapOutput};
 pub use combine::{CombineTable, KeyBatch};
 pub use cut_points::{CutPoints, Sampler};
 pub use layout::Layout;

@@ -121,10 +121,12 @@ impl Planner {
             memory: settings.memory,
             input_bytes,
             properties: spec.properties,
+            skip_limit: settings.skip_limit,
         };
         let brief = JobBrief {
             program: spec.program,
             setup: Some(setup),
+            side_files: spec.side_files,
             shuffle_secret: mrs_proto::transport::random_token(),
             timeout_millis: settings.timeout_millis,
             memory_limit: settings

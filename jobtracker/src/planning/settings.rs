@@ -11,6 +11,7 @@ use super::PlanError;
 use crate::config::{BadProperty, Config, DEFAULT_QUEUE, Properties};
 
 const MAX_REDUCERS: u32 = 100_000;
+const MAX_SKIPPED: u32 = 1_000_000;
 const MAX_ATTEMPTS: u8 = 50;
 const MIN_MEMORY: Size = Size(1 << 20);
 const MAX_SETTINGS: Size = Size(16 << 20);
@@ -25,6 +26,7 @@ pub struct Settings {
     pub memory: u64,
     pub memory_limit: Option<Size>,
     pub timeout_millis: u64,
+    pub skip_limit: u32,
     pub layout: FileLayout,
     pub maps: TaskPolicy,
     pub reduces: TaskPolicy,
@@ -89,6 +91,7 @@ impl Settings {
             timeout_millis: properties
                 .take(&["mapreduce.task.timeout", "mapred.task.timeout"])?
                 .unwrap_or(600_000),
+            skip_limit: properties.take(&[mrs_proto::SKIP_PROPERTY])?.unwrap_or(0),
             layout: FileLayout {
                 block_size: properties
                     .take(&["dfs.blocksize", "dfs.block.size"])?
@@ -128,6 +131,9 @@ impl Settings {
         }
         if self.maps.max_attempts.max(self.reduces.max_attempts) > MAX_ATTEMPTS.into() {
             return out_of_range("the number of attempts", format!("at most {MAX_ATTEMPTS}"));
+        }
+        if self.skip_limit > MAX_SKIPPED {
+            return out_of_range("the number of bad records to skip", format!("at most {MAX_SKIPPED}"));
         }
         let property_bytes: usize = spec.properties.iter().map(|(key, value)| key.len() + value.len()).sum();
         if (spec.settings.len() + property_bytes) as u64 > MAX_SETTINGS.0 {

@@ -116,6 +116,7 @@ impl Scheduler {
                     self.jobs.get_mut(&attempt.job()).and_then(|job| job.attempts.get_mut(&attempt))
             {
                 attempt.progress = Some((progress, now));
+                attempt.status = running.status;
             }
         }
         for result in heartbeat.ended {

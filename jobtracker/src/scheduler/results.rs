@@ -40,6 +40,7 @@ impl Scheduler {
         job.win(attempt, &output, now);
         let rivals: Vec<_> = job.attempts_of(attempt.task).collect();
         let too_many_counters = job.tally.user_counters() > MAX_COUNTERS;
+        let too_many_skipped = job.excess_of_bad_records();
         if job.outlives_tracker(attempt.task.kind) {
             self.journal(Record::TaskWon(attempt, output));
         }
@@ -49,6 +50,8 @@ impl Scheduler {
                 "the job has more than the limit of {MAX_COUNTERS} counters; write such data to the output instead"
             );
             self.conclude(attempt.job(), JobState::Failed, Some(error));
+        } else if too_many_skipped.is_some() {
+            self.conclude(attempt.job(), JobState::Failed, too_many_skipped);
         } else if attempt.task.kind == TaskKind::Map {
             // At once, so that a reduce's result later in this batch is judged by the right fingerprint.
             self.seal_maps(attempt.job());

@@ -99,12 +99,14 @@ impl Scheduler {
         self.trackers.index().usable_slots
     }
 
-    /// The hashes of the executables that unfinished jobs run.
+    /// The hashes of the executables that unfinished jobs run, and of their side files.
     pub fn executables_in_use(&self) -> BTreeSet<String> {
         let hash = |job: &Job| match job.brief.program.as_ref()?.source.as_ref()? {
             Source::Executable(hash) => Some(hash.clone()),
             Source::BuiltIn(_) | Source::Transfer(_) => None,
         };
-        self.jobs.values().filter_map(hash).collect()
+        let side_files =
+            self.jobs.values().flat_map(|job| &job.brief.side_files).map(|file| file.hash.clone());
+        self.jobs.values().filter_map(hash).chain(side_files).collect()
     }
 }

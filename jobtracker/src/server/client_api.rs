@@ -9,9 +9,9 @@ use std::time::Duration;
 use mrs_proto::text::Size;
 use mrs_proto::transport::file_chunks;
 use mrs_proto::{
-    BlockPlaces, Credentials, DrainChange, Empty, FileChunk, FileHash, FilePresence, Gate, GateChange,
-    GateQuery, JobId, JobList, JobPlan, JobQuery, JobRef, JobSpec, JobStatus, PriorityChange, Role,
-    StoragePath, Submission, SubmitReply, TrackerList, User, UserList, UserRef, job_tracker_server,
+    BlockPlaces, Credentials, DatasetRef, DrainChange, Empty, FileChunk, FileHash, FilePresence, Gate,
+    GateChange, GateQuery, JobId, JobList, JobPlan, JobQuery, JobRef, JobSpec, JobStatus, PriorityChange,
+    Role, StoragePath, Submission, SubmitReply, TrackerList, User, UserList, UserRef, job_tracker_server,
     submit_reply,
 };
 use mrs_storage::commit::Lifetime;
@@ -204,6 +204,12 @@ impl job_tracker_server::JobTracker for ClientApi {
         let found = block_in_place(|| self.0.planner.list(&[request.into_inner().path]))?;
         let blocks = found.files.iter().flatten().flat_map(|file| file.block_places()).collect();
         Ok(BlockPlaces { blocks, warnings: found.warnings }.into())
+    }
+
+    async fn discard_dataset(&self, request: Request<DatasetRef>) -> Reply<Empty> {
+        caller(&request, Role::Submitter)?;
+        block_in_place(|| self.0.discard_dataset(&request.get_ref().path))?;
+        Ok(Empty {}.into())
     }
 
     async fn get_gate(&self, request: Request<GateQuery>) -> Reply<Gate> {

@@ -4,6 +4,7 @@ mod callers;
 mod chores;
 mod client_api;
 mod event_loop;
+mod job_files;
 mod reload;
 mod site_api;
 mod submission;

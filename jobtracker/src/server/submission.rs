@@ -161,6 +161,7 @@ impl Shared {
     }
 
     fn check_program(&self, spec: &JobSpec) -> Result<(), Status> {
+        self.check_side_files(&spec.side_files)?;
         match spec.program.as_ref().and_then(|program| program.source.as_ref()) {
             None => Err(PlanError::Missing("the job's program").into()),
             Some(Source::Executable(hash)) if self.files.find(hash).is_none() => Err(

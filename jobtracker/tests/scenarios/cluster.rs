@@ -42,7 +42,11 @@ pub struct Tracker {
 
 impl Tracker {
     fn heartbeat(&self, ended: BTreeMap<AttemptId, Outcome>) -> Heartbeat {
-        let running = |(id, &progress): (&AttemptId, _)| RunningAttempt { attempt: id.to_string(), progress };
+        let running = |(id, &progress): (&AttemptId, _)| RunningAttempt {
+            attempt: id.to_string(),
+            progress,
+            ..RunningAttempt::default()
+        };
         let (running, unhealthy) = (self.running.iter().map(running).collect(), self.unhealthy.clone());
         Heartbeat { running, unhealthy, leaving: self.leaving, ..builders::report(ended) }
     }

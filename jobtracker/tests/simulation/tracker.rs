@@ -83,7 +83,11 @@ impl Tracker {
         now: Option<Millis>,
     ) -> Heartbeat {
         let running = self.running().filter_map(|(id, running)| {
-            Some(RunningAttempt { attempt: id.to_string(), progress: Some(running.progress(now?)) })
+            Some(RunningAttempt {
+                attempt: id.to_string(),
+                progress: Some(running.progress(now?)),
+                ..RunningAttempt::default()
+            })
         });
         let (running, unhealthy) = (running.collect(), self.unhealthy.clone());
         Heartbeat { running, unhealthy, leaving: self.leaving, ..builders::report(ended) }

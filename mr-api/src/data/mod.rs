@@ -1,9 +1,13 @@
 //! How keys and values become bytes.
 
 mod key;
+mod key_field;
+mod sorted;
 mod spool;
 mod value;
 
-pub use key::{Key, KeyField};
+pub use key::Key;
+pub use key_field::{KeyField, KeyReader};
+pub use sorted::Sorted;
 pub use spool::Spool;
 pub use value::{Tagged, Value};

@@ -48,6 +48,12 @@ impl<V: Value + ?Sized> Spool<V> {
         self.file = None;
     }
 
+    /// Whether the list holds no values.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.held.is_empty() && self.chunks.is_empty()
+    }
+
     /// Adds a value at the end.
     #[inline]
     pub fn push(&mut self, value: V::Item<'_>) -> Result {
@@ -75,11 +81,20 @@ impl<V: Value + ?Sized> Spool<V> {
     /// Calls `each` with every value, in the order pushed.
     #[inline]
     pub fn for_each(&mut self, mut each: impl FnMut(V::Item<'_>)) -> Result {
+        self.try_for_each(|value| {
+            each(value);
+            Ok(())
+        })
+    }
+
+    /// Like [`for_each`](Self::for_each), up to the first error.
+    #[inline]
+    pub fn try_for_each(&mut self, mut each: impl FnMut(V::Item<'_>) -> Result) -> Result {
         let mut replay = |mut bytes: &[u8]| -> Result {
             while let Some((length, rest)) = bytes.split_first_chunk() {
                 let value;
                 (value, bytes) = rest.split_at(u32::from_le_bytes(*length) as usize);
-                each(V::decode(value)?);
+                each(V::decode(value)?)?;
             }
             Ok(())
         };

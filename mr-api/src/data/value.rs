@@ -29,6 +29,16 @@ pub trait Value: 'static {
 
     /// The value that encodes to `bytes`.
     fn decode(bytes: &[u8]) -> Result<Self::Item<'_>>;
+
+    /// Whether records are grouped by only the start of their key, and the rest belongs to the value.
+    #[doc(hidden)]
+    const STARTS_IN_KEY: bool = false;
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn decode_parts<'a>(_rest_of_key: &[u8], value: &'a [u8]) -> Result<Self::Item<'a>> {
+        Self::decode(value)
+    }
 }
 
 /// Without a limit, a wrong length would be allocated as given.

@@ -19,7 +19,6 @@ impl Intake {
     }
 
     /// The input's entry in `JobSpec::splitting`, given the job's properties. An error refuses the job.
-    #[expect(dead_code, reason = "the driver does not fill in `JobSpec::splitting` yet")]
     pub fn splitting(&self, properties: &BTreeMap<String, String>) -> Result<mrs_proto::Splitting> {
         let anywhere = mrs_proto::Splitting { lacks_zstd: !cfg!(feature = "zstd"), ..Default::default() };
         Ok(match (self.splitting)(&self.options.over(properties))? {

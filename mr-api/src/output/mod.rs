@@ -93,6 +93,11 @@ impl<F: OutputFormat> Output<F> {
         Folder::top(&mut self.context, &mut self.side_files).partition(column, value)
     }
 
+    #[inline(always)]
+    pub(crate) fn records(&self) -> u64 {
+        self.records + self.side_files.records
+    }
+
     #[inline(never)]
     fn flush(&mut self, length: usize) {
         if let Err(error) = self.file.append(&self.context, &self.buffer[..length]) {

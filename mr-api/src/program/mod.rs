@@ -1,21 +1,27 @@
 //! A job's executable: its stages, its driver, and the role that it was started in.
 
+mod dataset;
 mod driver;
+mod job;
 
 use std::io;
-use std::marker::PhantomData;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
-pub use driver::{Driver, Finished, Job, Registered};
+pub use dataset::{Dataset, Files};
+pub(crate) use driver::drive;
+pub use driver::{Driver, Ending, Finished};
+pub use job::{Job, Registered};
 use mrs_proto::ROLE_VARIABLE;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::stage::ErasedStage;
 use crate::{Result, Stage, worker};
 
-type DriverFunction = Box<dyn FnOnce(&mut Driver) -> Result<Job>>;
+pub(crate) type DriverFunction = Box<dyn FnOnce(&mut Driver) -> Result<Option<Job>>>;
 
 /// What a job's `main` builds and runs.
 ///
@@ -47,8 +53,8 @@ type DriverFunction = Box<dyn FnOnce(&mut Driver) -> Result<Job>>;
 /// ```
 #[derive(Default)]
 pub struct Program {
-    stages: Vec<(String, ErasedStage)>,
-    driver: Option<DriverFunction>,
+    pub(crate) stages: Vec<(String, ErasedStage)>,
+    pub(crate) driver: Option<DriverFunction>,
 }
 
 impl Program {
@@ -57,22 +63,37 @@ impl Program {
         Self::default()
     }
 
+    /// A program of one stage, whose settings are worked out from the command line.
+    pub fn with_settings<S: Serialize + DeserializeOwned + 'static>(
+        stage: impl Into<Stage<S>>,
+        settings: impl FnOnce(&Driver) -> Result<S> + 'static,
+    ) -> Self {
+        let mut program = Self::new();
+        let only = program.stage("main", stage);
+        program.driver(move |driver| only.job(&settings(driver)?));
+        program
+    }
+
     /// Registers a stage, under the name by which workers find it.
     ///
     /// # Panics
     /// If the program already has a stage of that name.
-    pub fn stage<S>(&mut self, name: &str, stage: impl Into<Stage<S>>) -> Registered<S> {
+    pub fn stage<S, In, Out>(
+        &mut self,
+        name: &str,
+        stage: impl Into<Stage<S, In, Out>>,
+    ) -> Registered<S, In, Out> {
         assert!(self.stages.iter().all(|(taken, _)| taken != name), "two stages are named {name:?}");
         let stage = stage.into().erased;
-        let (shuffle, reads_files) = (stage.shuffle, stage.reads_files);
+        let registered = Registered::new(name, &stage);
         self.stages.push((name.to_owned(), stage));
-        Registered { name: name.to_owned(), shuffle, reads_files, settings: PhantomData }
+        registered
     }
 
-    /// Sets the driver, which returns the program's last job. It may [run](Driver::run) others first.
-    /// Its error ends `mrs submit-job` with that message.
-    pub fn driver(&mut self, driver: impl FnOnce(&mut Driver) -> Result<Job> + 'static) {
-        self.driver = Some(Box::new(driver));
+    /// Sets the driver, which returns the program's last [`Job`], or `()` if it has [run](Driver::run)
+    /// all of them itself. Its error ends `mrs submit-job` with that message.
+    pub fn driver<Last: Ending>(&mut self, driver: impl FnOnce(&mut Driver) -> Result<Last> + 'static) {
+        self.driver = Some(Box::new(|link| driver(link).map(Ending::last_job)));
     }
 
     /// Acts as the driver or as a worker. Started by anything but `mrs`, hands itself and its arguments
@@ -95,13 +116,10 @@ impl Program {
 
 impl From<Stage> for Program {
     fn from(stage: Stage) -> Self {
-        let mut program = Self::new();
-        let only = program.stage("main", stage);
-        program.driver(move |driver| match driver.args().first() {
+        Self::with_settings(stage, |driver| match driver.args().first() {
             Some(extra) => Err(format!("this job takes no arguments of its own, but got {extra:?}").into()),
-            None => only.job(&()),
-        });
-        program
+            None => Ok(()),
+        })
     }
 }
 

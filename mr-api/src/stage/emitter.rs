@@ -2,13 +2,15 @@
 
 use std::marker::PhantomData;
 
-use mrs_engine::{Collector, CombineTable, CutPoints, KeyBatch, Layout, Sampler};
-use mrs_proto::{Extent, MAP_OUTPUT_FILE, Shuffle, TaskDone, TaskKind, TaskOutput};
+use mrs_engine::{CombineTable, KeyBatch};
+use mrs_proto::TaskDone;
 
 use super::Assignment;
+use super::sink::{Route, Sink};
 use crate::context::{PROGRESS, deref_to_context};
 use crate::error::TaskError;
-use crate::{Context, Key, Result, Value};
+use crate::testing::Combining;
+use crate::{Context, Key, MapOutput, Result, Value};
 
 /// Takes a map's output on its way to the reduces.
 ///
@@ -27,16 +29,25 @@ deref_to_context!(impl[K: Key + ?Sized, V: Value + ?Sized] for Emitter<K, V>);
 
 impl<K: Key + ?Sized, V: Value + ?Sized> Emitter<K, V> {
     pub(super) fn new(
-        context: Context,
         assignment: &Assignment<'_>,
         combiner: Option<&MakeCombiner<V>>,
-    ) -> Self {
+        route: &Route,
+    ) -> Result<Self> {
+        let (mut context, combining) = (assignment.context(), assignment.variation.combining);
+        let combiner = combiner.filter(|_| combining != Combining::Never);
         let budget = mrs_engine::buffer_budget(context.memory);
         // A sample must weigh each key by how much of it will be shuffled, so it is combined too.
         let table_budget = if combiner.is_some() { budget / 3 * 2 } else { 0 };
-        let sink = Sink::new(&context, assignment, budget - table_budget);
-        let combiner = combiner.map(|make| make(table_budget));
-        Self { context, combiner, sink, key_scratch: Vec::new(), records: 0, kind: PhantomData }
+        let sink = Sink::new(&mut context, assignment, route, budget - table_budget)?;
+        let combiner = combiner.map(|make| make(table_budget, combining));
+        Ok(Self { context, combiner, sink, key_scratch: Vec::new(), records: 0, kind: PhantomData })
+    }
+
+    /// Goes on, with no combiner, as one side of a join.
+    pub(super) fn tagging<Side: Value + ?Sized>(self, tag: u8) -> Emitter<K, Side> {
+        let Self { context, mut sink, key_scratch, records, .. } = self;
+        sink.tag = Some(tag);
+        Emitter { context, combiner: None, sink, key_scratch, records, kind: PhantomData }
     }
 
     /// Sends a value to its key's group.
@@ -48,9 +59,19 @@ impl<K: Key + ?Sized, V: Value + ?Sized> Emitter<K, V> {
         let key = K::encode(&key, &mut self.key_scratch);
         let outcome = match &mut self.combiner {
             Some(combiner) => combiner.push(key, value, &mut self.sink),
-            None => self.sink.put::<V>(key, &value),
+            None => self.sink.put::<V>(None, key, &value),
         };
         if let Err(error) = outcome {
+            self.context.fail(error);
+        }
+    }
+
+    /// Like [`emit`](Self::emit), to the reduce of this number and past any combiner, for a map whose keys
+    /// alone do not say where they go. A key that is sent to two reduces has a group in each.
+    #[inline]
+    pub fn emit_to(&mut self, reduce: u32, key: K::Item<'_>, value: V::Item<'_>) {
+        self.records += 1;
+        if let Err(error) = self.sink.put::<V>(Some(reduce), K::encode(&key, &mut self.key_scratch), &value) {
             self.context.fail(error);
         }
     }
@@ -67,8 +88,19 @@ impl<K: Key + ?Sized, V: Value + ?Sized> Emitter<K, V> {
     }
 }
 
+impl<K: Key + ?Sized, V: Value + ?Sized> MapOutput for Emitter<K, V> {
+    #[inline(always)]
+    fn written(&self) -> u64 {
+        self.records
+    }
+
+    fn keep_skipped(&mut self, line: &[u8]) -> Result {
+        self.sink.set_aside(line)
+    }
+}
+
 /// Makes a task's combiner, given its budget.
-pub(super) type MakeCombiner<V> = Box<dyn Fn(usize) -> Combiner<V>>;
+pub(super) type MakeCombiner<V> = Box<dyn Fn(usize, Combining) -> Combiner<V>>;
 
 /// Moves a batch into the table, and the table into the sink if it is full or this is the last batch.
 type Flush<V> = Box<dyn FnMut(&mut KeyBatch<V>, &mut Sink, bool) -> Result>;
@@ -84,16 +116,20 @@ pub(super) fn combiner<V>(combine: impl Fn(&mut V, V) -> Result + Copy + 'static
 where
     V: for<'a> Value<Item<'a> = V, Owned = V>,
 {
-    Box::new(move |budget| {
+    Box::new(move |budget, combining| {
+        let (batch, drains_always) = match combining {
+            Combining::Every(records) => (KeyBatch::of_at_most(records), true),
+            _ => (KeyBatch::default(), false),
+        };
         let mut table = CombineTable::new(budget);
         let flush = move |batch: &mut KeyBatch<V>, sink: &mut Sink, is_last: bool| {
             table.absorb(batch, combine)?;
-            if is_last || !table.make_room() {
-                table.drain(|key, total| sink.put::<V>(key, &total))?;
+            if is_last || drains_always || !table.make_room() {
+                table.drain(|key, total| sink.put::<V>(None, key, &total))?;
             }
             Ok(())
         };
-        Combiner { batch: KeyBatch::default(), flush: Box::new(flush) }
+        Combiner { batch, flush: Box::new(flush) }
     })
 }
 
@@ -114,88 +150,5 @@ impl<V: Value + ?Sized> Combiner<V> {
     fn flush(&mut self, sink: &mut Sink, is_last: bool) -> Result {
         PROGRESS.tick();
         (self.flush)(&mut self.batch, sink, is_last)
-    }
-}
-
-/// Takes encoded records.
-struct Sink {
-    target: Target,
-    value_scratch: Vec<u8>,
-    record_limit: usize,
-    records: u64,
-    bytes: u64,
-}
-
-#[allow(clippy::large_enum_variant)]
-enum Target {
-    Shuffle(Collector),
-    /// A plan task keeps keys only, to cut them into this many ranges.
-    Sample(Sampler, u32),
-}
-
-impl Sink {
-    fn new(context: &Context, assignment: &Assignment<'_>, budget: usize) -> Self {
-        let (reducers, input_bytes) = (assignment.setup.reducers, assignment.setup.input_bytes);
-        let target = if assignment.attempt.task.kind == TaskKind::Plan {
-            Target::Sample(Sampler::new(budget), Layout::bucket_count(reducers, input_bytes))
-        } else {
-            let layout = match assignment.setup.shuffle() {
-                Shuffle::TotalOrder => Layout::by_range(reducers, CutPoints::decode(&assignment.task.plan)),
-                Shuffle::Unordered => Layout::by_hash(reducers, input_bytes),
-                Shuffle::Hashed | Shuffle::MapOnly => Layout::sorted_runs(reducers),
-            };
-            Target::Shuffle(Collector::new(layout, &context.scratch.join(MAP_OUTPUT_FILE), budget))
-        };
-        Self {
-            target,
-            value_scratch: Vec::new(),
-            record_limit: mrs_engine::record_limit(context.memory),
-            records: 0,
-            bytes: 0,
-        }
-    }
-
-    #[inline]
-    fn put<V: Value + ?Sized>(&mut self, key: &[u8], value: &V::Item<'_>) -> Result {
-        let value = V::encode(value, &mut self.value_scratch)?;
-        if key.len() + value.len() > self.record_limit {
-            return Err(TaskError::RecordTooLarge(self.record_limit).into());
-        }
-        self.records += 1;
-        self.bytes += (key.len() + value.len()) as u64;
-        PROGRESS.tick();
-        match &mut self.target {
-            Target::Shuffle(collector) => collector.collect(key, value)?,
-            Target::Sample(sampler, _) => sampler.offer(key),
-        }
-        Ok(())
-    }
-
-    fn finish(self, mut context: Context) -> Result<TaskDone> {
-        let written = match self.target {
-            Target::Shuffle(collector) => collector.finish()?,
-            Target::Sample(sampler, ranges) => {
-                let output = TaskOutput { plan: sampler.encode_cut_points(ranges), ..TaskOutput::default() };
-                return Ok(TaskDone { output: Some(output), extents: Vec::new() });
-            }
-        };
-        context.count_built_in("MAP_OUTPUT_BYTES", self.bytes);
-        context.count_built_in(
-            "MAP_OUTPUT_MATERIALIZED_BYTES",
-            written.extents.iter().map(|extent| extent.length).sum(),
-        );
-        let message = |mrs_engine::Extent { partition, bucket, offset, length, largest_block }| Extent {
-            partition,
-            bucket,
-            offset,
-            length,
-            largest_block,
-        };
-        let output = TaskOutput {
-            digest: written.digest,
-            counters: context.counters.to_messages(),
-            ..TaskOutput::default()
-        };
-        Ok(TaskDone { output: Some(output), extents: written.extents.into_iter().map(message).collect() })
     }
 }

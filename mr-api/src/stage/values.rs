@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::context::PROGRESS;
-use crate::{Error, Result, Value};
+use crate::{Error, Key, KeyField, Result, Sorted, Value};
 
 /// A key's values, by map number and then in the order emitted. Maps are numbered in the order of the
 /// job's inputs. The group may be larger than memory, and need not be read to its end.
@@ -29,11 +29,12 @@ impl<'a, 'b, V: Value + ?Sized> Values<'a, 'b, V> {
     /// The next value, which is valid until this is called again.
     #[inline(always)]
     pub fn next_value(&mut self) -> Option<V::Item<'_>> {
-        if !self.groups.step(self.key) {
+        if !self.groups.step::<V>(self.key) {
             return None;
         }
         let Groups { records, failure, .. } = &mut *self.groups;
-        V::decode(records.value()).map_err(|error| *failure = Some(error)).ok()
+        let rest_of_key = if V::STARTS_IN_KEY { &records.key()[self.key.len()..] } else { &[] };
+        V::decode_parts(rest_of_key, records.value()).map_err(|error| *failure = Some(error)).ok()
     }
 }
 
@@ -42,6 +43,17 @@ impl<V: Serialize + DeserializeOwned + 'static> Iterator for Values<'_, '_, V> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<V> {
+        self.next_value()
+    }
+}
+
+impl<Order: KeyField, V: Serialize + DeserializeOwned + 'static> Iterator
+    for Values<'_, '_, Sorted<Order, V>>
+{
+    type Item = (Order, V);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<(Order, V)> {
         self.next_value()
     }
 }
@@ -72,20 +84,21 @@ impl<'a> Groups<'a> {
 
     /// Starts the next group, if there is one, and copies its key to `key`.
     #[inline(always)]
-    pub fn start_group(&mut self, key: &mut Vec<u8>) -> bool {
+    pub fn start_group<K: Key + ?Sized, V: Value + ?Sized>(&mut self, key: &mut Vec<u8>) -> bool {
         if self.position == Position::End {
             return false;
         }
         key.clear();
-        key.extend_from_slice(self.records.key());
+        let whole = self.records.key();
+        key.extend_from_slice(if V::STARTS_IN_KEY { &whole[..K::leading_length(whole)] } else { whole });
         self.position = Position::GroupStart;
         true
     }
 
     /// Passes over what the reduce left unread, and returns the error that ended the values, if one did.
     #[inline(always)]
-    pub fn finish_group(&mut self, key: &[u8]) -> Result {
-        while self.failure.is_none() && self.step(key) {}
+    pub fn finish_group<V: Value + ?Sized>(&mut self, key: &[u8]) -> Result {
+        while self.failure.is_none() && self.step::<V>(key) {}
         self.take_failure().map_or(Ok(()), Err)
     }
 
@@ -96,11 +109,12 @@ impl<'a> Groups<'a> {
 
     /// Moves to the group's next record, if it has one.
     #[inline(always)]
-    fn step(&mut self, key: &[u8]) -> bool {
+    fn step<V: Value + ?Sized>(&mut self, key: &[u8]) -> bool {
         self.position = match self.position {
             Position::GroupStart => Position::InGroup,
             Position::InGroup => match self.records.advance() {
-                Ok(true) if self.records.repeats(key) => Position::InGroup,
+                Ok(true) if V::STARTS_IN_KEY && self.records.key().starts_with(key) => Position::InGroup,
+                Ok(true) if !V::STARTS_IN_KEY && self.records.repeats(key) => Position::InGroup,
                 Ok(true) => Position::NextGroup,
                 Ok(false) => Position::End,
                 Err(error) => {

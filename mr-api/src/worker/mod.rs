@@ -9,12 +9,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use mrs_proto::worker_report::Report;
-use mrs_proto::{JobSetup, Progress, Task, WorkerReport, frame};
+use mrs_proto::{JobSetup, Progress, Task, WorkerReport, bytes_to_path, frame};
 pub(crate) use panic::catch_panic;
 use rustix::process::{Signal, kill_current_process_group};
 
-use crate::context::PROGRESS;
+use crate::context::{PROGRESS, take_status};
 use crate::stage::{Assignment, ErasedStage};
+use crate::testing::Variation;
 use crate::{Result, error};
 
 const PROGRESS_PERIOD: Duration = Duration::from_millis(100);
@@ -26,17 +27,24 @@ pub(crate) fn serve(socket: UnixStream, stages: &[(String, ErasedStage)]) -> Res
     let tasks = receive_tasks(socket.try_clone()?);
     let socket = Arc::new(Mutex::new(socket));
     report_progress(socket.clone());
-    panic::remember_messages();
     for task in tasks {
-        let report = run_task(&setup, &task, stages);
+        std::env::set_current_dir(bytes_to_path(&task.working_folder))?;
+        let report = run_task(&setup, &task, stages, Variation::default());
         // What the task printed belongs in its own log, not the next task's.
         let _ = io::stdout().flush();
-        send(&socket, report)?;
+        take_status();
+        send(&socket, || Some(report))?;
     }
     Ok(())
 }
 
-fn run_task(setup: &JobSetup, task: &Task, stages: &[(String, ErasedStage)]) -> Report {
+pub(crate) fn run_task(
+    setup: &JobSetup,
+    task: &Task,
+    stages: &[(String, ErasedStage)],
+    variation: Variation,
+) -> Report {
+    panic::remember_messages();
     let mut failed_at = None;
     let outcome = catch_panic(|| {
         let stage = stages.iter().find(|(name, _)| *name == setup.stage).ok_or_else(|| {
@@ -45,7 +53,8 @@ fn run_task(setup: &JobSetup, task: &Task, stages: &[(String, ErasedStage)]) -> 
                 setup.stage
             )
         })?;
-        let mut assignment = Assignment { attempt: task.attempt.parse()?, setup, task, failed_at: None };
+        let mut assignment =
+            Assignment { attempt: task.attempt.parse()?, setup, task, variation, failed_at: None };
         (stage.1.run)(&mut assignment).inspect_err(|_| failed_at = assignment.failed_at)
     });
     let error = match outcome {
@@ -63,11 +72,10 @@ fn run_task(setup: &JobSetup, task: &Task, stages: &[(String, ErasedStage)]) -> 
     Report::Failed(failure)
 }
 
-fn send(socket: &Mutex<UnixStream>, report: Report) -> io::Result<()> {
-    frame::write(
-        &*socket.lock().unwrap_or_else(PoisonError::into_inner),
-        &WorkerReport { report: Some(report) },
-    )
+/// Makes the report under the lock, so that a task's status cannot follow its result.
+fn send(socket: &Mutex<UnixStream>, report: impl FnOnce() -> Option<Report>) -> io::Result<()> {
+    let socket = socket.lock().unwrap_or_else(PoisonError::into_inner);
+    report().map_or(Ok(()), |report| frame::write(&*socket, &WorkerReport { report: Some(report) }))
 }
 
 /// Reads on a thread of its own, so that a dead TaskTracker is noticed in the middle of a task too.
@@ -88,7 +96,8 @@ fn report_progress(socket: Arc<Mutex<UnixStream>>) {
             std::thread::sleep(PROGRESS_PERIOD);
             if std::mem::replace(&mut reported, PROGRESS.ticks()) != reported {
                 let progress = Progress { done: PROGRESS.done(), total: PROGRESS.total() };
-                let _ = send(&socket, Report::Progress(progress));
+                let _ = send(&socket, || Some(Report::Progress(progress)));
+                let _ = send(&socket, || take_status().map(Report::Status));
             }
         }
     });

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
 
 use crate::Result;
 
@@ -11,6 +12,11 @@ thread_local! {
 
 /// Only the hook is told a panic's place in the source.
 pub(super) fn remember_messages() {
+    static HOOKED: Once = Once::new();
+    HOOKED.call_once(add_hook);
+}
+
+fn add_hook() {
     let print = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
         let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();

@@ -14,6 +14,7 @@ const TAIL_LINES: usize = 10;
 pub(crate) struct Handle {
     pub cancel: CancellationToken,
     progress: Mutex<Option<Progress>>,
+    status: Mutex<String>,
     log: Mutex<Log>,
 }
 
@@ -24,6 +25,11 @@ impl Handle {
 
     pub fn set_progress(&self, progress: Progress) {
         *self.progress.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress);
+    }
+
+    /// What the job's code last said of itself.
+    pub fn status(&self) -> MutexGuard<'_, String> {
+        self.status.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn log(&self) -> MutexGuard<'_, Log> {

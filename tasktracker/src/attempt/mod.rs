@@ -1,6 +1,7 @@
 //! One attempt, from its launch to its outcome.
 
 mod handle;
+mod side_files;
 mod storage;
 mod supervise;
 mod uploads;
@@ -136,8 +137,10 @@ impl Attempt<'_> {
     }
 
     async fn run(&self, parts: Vec<Part>) -> Result<TaskDone, Stop> {
-        let prepare = async { Ok::<_, Stop>((self.task(parts).await?, self.worker().await?)) };
-        let ((task, _storage), mut worker) =
+        let prepare = async {
+            Ok::<_, Stop>((self.link_side_files().await?, self.task(parts).await?, self.worker().await?))
+        };
+        let (_side_files, (task, _storage), mut worker) =
             self.handle.cancel.run_until_cancelled(prepare).await.ok_or(Stop::Killed)??;
         let outcome = self.supervise(&mut worker, &task).await;
         match outcome {
@@ -179,6 +182,7 @@ impl Attempt<'_> {
             attempt,
             host: self.machine.identity.host.clone(),
             scratch: path_to_bytes(&self.scratch.path),
+            working_folder: path_to_bytes(self.working_folder()),
             has_output,
             output_folder: output_folder.map(path_to_bytes).unwrap_or_default(),
             storage_socket: storage.as_ref().map(|socket| socket.name.clone()).unwrap_or_default(),

@@ -46,6 +46,7 @@ impl Attempt<'_> {
                     idle = Duration::ZERO;
                     self.handle.set_progress(progress);
                 }
+                WorkerEvent::Report(Report::Status(status)) => *self.handle.status() = status,
                 WorkerEvent::Report(Report::Done(done)) => return Ok(done),
                 WorkerEvent::Report(Report::Failed(failure)) => return Err(Stop::Failed(failure)),
                 WorkerEvent::Report(Report::CorruptMap(map)) => {
@@ -79,6 +80,9 @@ impl Attempt<'_> {
             let more =
                 if others.is_empty() { String::new() } else { format!(", and {} more ranges", others.len()) };
             let _ = write!(message, "\n  input: {first}{more}");
+        }
+        if let Some(status) = Some(self.handle.status()).filter(|status| !status.is_empty()) {
+            let _ = write!(message, "\n  status: {status}");
         }
         for line in self.handle.log().last_lines() {
             let _ = write!(message, "\n  log: {line}");

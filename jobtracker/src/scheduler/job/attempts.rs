@@ -16,6 +16,8 @@ pub(in crate::scheduler) struct Attempt {
     pub started: Option<Millis>,
     /// The latest report, and when it came.
     pub progress: Option<(Progress, Millis)>,
+    /// What the job's code last said of itself.
+    pub status: String,
     /// The job's [`Job::maps_version`] at the launch.
     pub maps_version: u64,
 }
@@ -65,7 +67,10 @@ impl Job {
         self.involve(id);
         // An adopted reduce was told of outputs that may or may not be today's.
         let (started, maps_version) = if adopted { (None, u64::MAX) } else { (Some(now), self.maps_version) };
-        self.attempts.insert(attempt, Attempt { tracker: id, started, progress: None, maps_version });
+        self.attempts.insert(
+            attempt,
+            Attempt { tracker: id, started, progress: None, status: String::new(), maps_version },
+        );
     }
 
     /// Ends an attempt through no fault of its task.

@@ -1,12 +1,13 @@
 //! What a job tells others about itself.
 
-use mrs_proto::counters::JOB_GROUP;
+use mrs_proto::counters::{JOB_GROUP, SKIPPED_RECORDS, TASK_GROUP};
 use mrs_proto::{Counter, JobState, JobStatus, TaskKind};
 use mrs_storage::commit::Winner;
 
 use super::Job;
 
 const MAX_NOTES: usize = 20;
+const MAX_TASK_STATUSES: usize = 20;
 
 impl Job {
     /// Never an ended state: that is for the history, once the job has been cleaned up after.
@@ -32,6 +33,10 @@ impl Job {
             submitted_at: accepted.submitted_at,
             output: accepted.output.as_ref().map(|place| place.path.clone()).unwrap_or_default(),
             notes: self.notes.clone(),
+            task_statuses: (self.attempts.iter().filter(|(_, attempt)| !attempt.status.is_empty()))
+                .map(|(id, attempt)| (id.to_string(), attempt.status.clone()))
+                .take(MAX_TASK_STATUSES)
+                .collect(),
             ..JobStatus::default()
         }
     }
@@ -56,6 +61,17 @@ impl Job {
         let mut counters = self.tally.job.clone();
         self.tally.add_totals_to(TaskKind::Map, &mut counters);
         counters.to_messages()
+    }
+
+    /// Why the job must fail, if its maps together have skipped more bad records than it allows.
+    pub fn excess_of_bad_records(&self) -> Option<String> {
+        let limit = self.brief.setup.as_ref()?.skip_limit;
+        let skipped = self.tally.total(TaskKind::Map, TASK_GROUP, SKIPPED_RECORDS);
+        (skipped > limit.into()).then(|| {
+            format!(
+                "its maps met {skipped} bad records, more than the {limit} that it may skip; the tasks' logs name them"
+            )
+        })
     }
 
     /// The attempts whose files make up the output.

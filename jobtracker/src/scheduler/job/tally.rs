@@ -92,6 +92,12 @@ impl Tally {
         number
     }
 
+    /// One counter's total over the winners of one kind.
+    pub(super) fn total(&self, kind: TaskKind, group: &str, name: &str) -> i64 {
+        let number = self.numbers.get(group).and_then(|names| names.get(name));
+        number.map_or(0, |&number| self.totals[number as usize][kind as usize].0)
+    }
+
     /// Adds the totals of the winners of one kind to `counters`.
     pub(super) fn add_totals_to(&self, kind: TaskKind, counters: &mut Counters) {
         for (group, names) in &self.numbers {

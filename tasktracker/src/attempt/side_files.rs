@@ -1,0 +1,49 @@
+//! The folder that an attempt runs in, and the links in it to the job's side files.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+
+use mrs_proto::{Blame, Failure, Packing, SideFile};
+use tokio::task::block_in_place;
+
+use super::{Attempt, Stop};
+use crate::programs::Cached;
+
+impl Attempt<'_> {
+    pub(super) fn working_folder(&self) -> PathBuf {
+        self.scratch.path.join("work")
+    }
+
+    /// Makes the working folder. Its links stay good for as long as the result is held.
+    pub(super) async fn link_side_files(&self) -> Result<Vec<Cached>, Stop> {
+        let folder = self.working_folder();
+        let unusable = |cause| Stop::Scratch { path: folder.clone(), cause };
+        fs::create_dir(&folder).map_err(unusable)?;
+        let mut held = Vec::new();
+        for file in &self.brief.side_files {
+            let cached = self.machine.programs.fetch(&file.hash).await?;
+            let target = match file.packing() {
+                Packing::None => cached.path.clone(),
+                _ => self.unpacked(file, &cached).await?,
+            };
+            symlink(target, folder.join(&file.name)).map_err(unusable)?;
+            held.push(cached);
+        }
+        Ok(held)
+    }
+
+    async fn unpacked(&self, file: &SideFile, cached: &Cached) -> Result<PathBuf, Stop> {
+        let _turn = cached.turn.lock().await;
+        block_in_place(|| crate::archives::unpack(file, &cached.path)).map_err(|cause| {
+            let is_the_disk = matches!(
+                cause.kind(),
+                ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::ReadOnlyFilesystem
+            );
+            let cause = mrs_proto::text::with_causes(&cause);
+            let message = format!("cannot unpack the archive {:?}: {cause}", file.name);
+            Stop::Failed(Failure::new(if is_the_disk { Blame::Machine } else { Blame::Data }, message))
+        })
+    }
+}
