@@ -43,7 +43,9 @@ def prepare(bench: Bench) -> None:
 
 def typed_and_raw(bench: Bench) -> Row:
     def side(name: str) -> Side:
-        return Side(name, lambda job, out: seconds_of(submission(bench, out, "--input", *job.inputs, "--", name)))
+        return Side(
+            name, lambda job, out: seconds_of(submission(bench, out, "--input", *job.inputs, "--", name))
+        )
 
     contest = Contest(bench, Job("totals", [bench.table("orders")]))
     typed, raw = contest.median(side("typed")), contest.median(side("raw"))

@@ -30,4 +30,6 @@ def run(bench: Bench) -> Iterator[Row]:
     # A target folder of its own and no compiler cache, so that nothing is built already.
     cargo = ["env", "RUSTC_WRAPPER=", f"CARGO_TARGET_DIR={manifest.parent / 'target'}", "cargo"]
     seconds = seconds_of([*cargo, "build", "--release", "--manifest-path", manifest])
-    yield Row("Word count, default features", duration(seconds), target=f"under {LIMIT} s", is_met=seconds < LIMIT)
+    yield Row(
+        "Word count, default features", duration(seconds), target=f"under {LIMIT} s", is_met=seconds < LIMIT
+    )
