@@ -16,6 +16,12 @@ pub enum Error {
     JobEnded(Box<JobStatus>),
     #[error("the gate stays closed, and these remain; --kill kills jobs at the timeout:\n  {}", .0.join("\n  "))]
     NotDrained(Vec<String>),
+    #[error(transparent)]
+    Transfer(#[from] mrs_migrate::TransferError),
+    #[error("the trees are not the same; differences: {0}")]
+    Differences(usize),
+    #[error("the copy is not whole; set aside: {0}")]
+    SetAside(usize),
     #[error("interrupted")]
     Interrupted,
     #[error("no cluster is named; give --cluster FILE or set MRS_CLUSTER")]
@@ -71,6 +77,9 @@ impl Error {
             Self::Midway(error) if error.exit_code() == TRY_LATER => TRY_LATER,
             Self::JobEnded(_)
             | Self::NotDrained(_)
+            | Self::Transfer(_)
+            | Self::Differences(_)
+            | Self::SetAside(_)
             | Self::Interrupted
             | Self::DaemonStopped(_)
             | Self::Stdout(_)

@@ -56,6 +56,10 @@ enum Command {
     /// Work with files on any storage
     #[command(subcommand)]
     Fs(fs::Command),
+    /// Make TARGET a copy of SOURCE, on any storage
+    Distcp(commands::distcp::Arguments),
+    /// List the differences between two trees, and exit with 1 if there are any
+    Verify(commands::verify::Arguments),
     /// Run the JobTracker
     Jobtracker(jobtracker::Arguments),
     /// Run a TaskTracker
@@ -124,6 +128,8 @@ async fn run(command: Command, global: &Global) -> Result<()> {
         Command::Gate(command) => gate::run(command, global).await,
         Command::Audit(command) => audit::run(command, global).await,
         Command::Fs(command) => fs::run(command, global).await,
+        Command::Distcp(arguments) => commands::distcp::run(arguments, global).await,
+        Command::Verify(arguments) => commands::verify::run(arguments, global).await,
         Command::Jobtracker(arguments) => jobtracker::run(arguments).await,
         Command::Tasktracker(arguments) => tasktracker::run(arguments, global).await,
         Command::Cluster(command) => cluster::run(command, global).await,

@@ -3,12 +3,14 @@
 pub mod access;
 pub mod audit;
 pub mod cluster;
+pub mod distcp;
 pub mod fs;
 pub mod gate;
 pub mod job;
 pub mod jobtracker;
 pub mod tasktracker;
 pub mod tracker;
+pub mod verify;
 
 use rustix::process::{Resource, Signal, getrlimit, set_parent_process_death_signal, setrlimit};
 

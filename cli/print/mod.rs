@@ -2,6 +2,7 @@
 
 pub mod job;
 pub mod plan;
+pub mod transfer;
 
 use std::fmt::Display;
 use std::io::{self, Write};

@@ -71,7 +71,7 @@ pub struct Arguments {
     pub job_arguments: Vec<OsString>,
 }
 
-fn positive_size(text: &str) -> std::result::Result<u64, String> {
+pub fn positive_size(text: &str) -> std::result::Result<u64, String> {
     match text.parse() {
         Ok(Size(0)) => Err("expected a size above 0".into()),
         Ok(Size(bytes)) => Ok(bytes),
@@ -79,7 +79,7 @@ fn positive_size(text: &str) -> std::result::Result<u64, String> {
     }
 }
 
-fn property(text: &str) -> std::result::Result<(String, String), &'static str> {
+pub fn property(text: &str) -> std::result::Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("expected KEY=VALUE")?;
     Ok((key.into(), value.into()))
 }

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 const POLL: Duration = Duration::from_millis(1);
 
 /// Runs `work` against a cluster that is gone again, with its files and workers, when this returns.
-pub(super) async fn run(work: impl AsyncFnOnce(&Client) -> Result<()>) -> Result<()> {
+pub async fn run(work: impl AsyncFnOnce(&Client) -> Result<()>) -> Result<()> {
     let folder = TemporaryFolder::create()?;
     let options = mrs_jobtracker::Options {
         temporary: true,

@@ -1,7 +1,8 @@
 //! `mrs submit-job`: runs a program's driver, and each job that it describes.
 
 mod arguments;
-mod embedded;
+pub mod embedded;
+mod interruptible;
 mod temporary;
 
 use std::fs::File;
@@ -10,7 +11,8 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-pub use arguments::{Arguments, absolute, built_in};
+pub use arguments::{Arguments, absolute, built_in, positive_size, property};
+pub use interruptible::{see_through, submit};
 use mrs_client::{Client, Driver};
 use mrs_proto::counters::{Counters, SKIPPED_RECORDS, TASK_GROUP};
 use mrs_proto::{Accepted, JobSpec, JobStatus, bytes_to_path};
@@ -100,7 +102,8 @@ impl Session<'_> {
 
     /// The job's final status, or none if it is left to run.
     async fn run_job(&mut self, client: &Client, spec: &JobSpec) -> Result<Option<JobStatus>> {
-        let (accepted, mut interrupted) = self.submit(client, spec).await?;
+        let (accepted, interrupted) =
+            submit(&mut self.signals, client, spec, self.arguments.wait_for_gate).await?;
         self.has_run = true;
         announce(&accepted);
         let id = &accepted.job;
@@ -108,44 +111,7 @@ impl Session<'_> {
             print::result(self.global, &view::to_json(&client.status(id).await?), |_| id.clone())?;
             return Ok(None);
         }
-        loop {
-            if interrupted {
-                print::message(format_args!("killing {id}; interrupt again to leave without waiting"));
-                self.signals.or_interrupted(client.kill_unless_ended(id)).await??;
-            }
-            match self.signals.or_interrupted(view::follow(client, id)).await {
-                Err(_) if !interrupted => interrupted = true,
-                outcome => return outcome?.map(Some),
-            }
-        }
-    }
-
-    /// Also says whether a signal came meanwhile. The answer is still needed then, to kill the job.
-    async fn submit(&mut self, client: &Client, spec: &JobSpec) -> Result<(Accepted, bool)> {
-        loop {
-            let mut submission = std::pin::pin!(client.submit(spec));
-            let (outcome, interrupted) = match self.signals.or_interrupted(&mut submission).await {
-                Ok(outcome) => (outcome, false),
-                Err(_) => {
-                    print::message(
-                        "waiting for the JobTracker's answer, to kill the job; interrupt again to leave",
-                    );
-                    (self.signals.or_interrupted(submission).await?, true)
-                }
-            };
-            match outcome {
-                Err(mrs_client::Error::GateClosed(closure))
-                    if self.arguments.wait_for_gate && !interrupted =>
-                {
-                    print::message(format_args!(
-                        "waiting: the gate is {}",
-                        mrs_client::describe_closure(&closure)
-                    ));
-                    self.signals.or_interrupted(client.wait_for_gate(&closure.queue)).await??;
-                }
-                outcome => return Ok((outcome?, interrupted)),
-            }
-        }
+        see_through(&mut self.signals, client, id, interrupted).await.map(Some)
     }
 
     async fn pass_on_logs(&mut self, client: &Client, job: &str) -> Result<()> {

@@ -40,7 +40,7 @@ pub enum TransferError {
     #[error(transparent)]
     Client(#[from] mrs_client::Error),
     /// It failed or was killed.
-    #[error("{} ended as {}: {}", .0.id, .0.state(), .0.error())]
+    #[error("{} {} {}", .0.id, if .0.state() == JobState::Killed { "was" } else { "failed:" }, .0.error())]
     JobEnded(Box<JobStatus>),
     /// Nothing was changed. The findings name each file.
     #[error("{}", .job.error())]

@@ -3,7 +3,23 @@
 use std::ops::Range;
 use std::path::Path;
 
-use crate::{Finding, FindingKind, Inode, TransferItem, TransferReport, bytes_to_path, path_to_bytes};
+use crate::{
+    Finding, FindingKind, Inode, JobBrief, OutputPlace, Program, TransferItem, TransferReport, bytes_to_path,
+    path_to_bytes, program,
+};
+
+impl JobBrief {
+    pub fn is_transfer(&self) -> bool {
+        matches!(self.program, Some(Program { source: Some(program::Source::Transfer(_)), .. }))
+    }
+}
+
+impl OutputPlace {
+    /// Whatever publishing may change is at or under one of these.
+    pub fn changes(&self) -> Vec<Vec<u8>> {
+        self.transfer.as_ref().map_or_else(|| vec![self.path.clone()], |transfer| transfer.changes.clone())
+    }
+}
 
 impl Finding {
     pub fn new(kind: FindingKind, path: &Path, detail: impl ToString) -> Self {

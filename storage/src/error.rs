@@ -46,6 +46,8 @@ pub enum Error {
     Pending(PathBuf),
     #[error(transparent)]
     S3(#[from] crate::s3::SettingsError),
+    #[error(transparent)]
+    Transfer(#[from] crate::transfer::TransferError),
     #[error("cannot {action} {}: {cause}", path.display())]
     Io { action: &'static str, path: PathBuf, cause: io::Error },
 }

@@ -158,6 +158,8 @@ pub trait FileSystem: Send + Sync {
         crate::commit::is_claimed_in_process(output)
     }
 
+    fn transferable(&self) -> &dyn crate::transfer::Transferable;
+
     /// How outputs are published here.
     fn committer(&self) -> &dyn Committer {
         &ByRename

@@ -16,6 +16,7 @@ mod local;
 mod location;
 mod private_folder;
 mod s3;
+pub mod transfer;
 
 pub use block_map::{BlockMap, BlockMapError};
 pub use error::{Error, Result};

@@ -10,6 +10,8 @@ mod built_in_jobs;
 mod chains;
 mod client;
 mod cluster;
+mod distcp;
+mod distcp_faults;
 mod files;
 mod gate;
 mod input;

@@ -125,8 +125,9 @@ impl Scheduler {
         let job = &self.jobs[&id];
         let mut outcome = job.status();
         // Even a commit that failed may have changed something. What replication writes is in the other site's log.
-        if job.progress.publishing && !outcome.output.is_empty() && !job.accepted.is_replication() {
-            self.audit(&outcome.owner, "commit", vec![outcome.output.clone()], format!("{id} {state}"));
+        let changes = job.accepted.output.as_ref().map_or(Vec::new(), |place| place.changes());
+        if job.progress.publishing && !changes.is_empty() && !job.accepted.is_replication() {
+            self.audit(&outcome.owner, "commit", changes, format!("{id} {state}"));
         }
         let job = &self.jobs[&id];
         (outcome.state, outcome.error, outcome.finished_at) = (state.into(), error, Some(self.clock.wall));

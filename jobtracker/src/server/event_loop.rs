@@ -107,8 +107,9 @@ fn perform(shared: &Arc<Shared>, action: Action) {
         }
         Action::Disconnect(session) => drop(shared.sessions.remove(&session)),
         Action::Publish { job, place, winners } => {
-            let publish = move |_: &Shared| {
-                Output::of(&place).and_then(|output| output.committer().publish(&output, &winners))
+            let publish = move |shared: &Shared| match &place.transfer {
+                Some(transfer) => shared.publish_transfer(job, transfer, &winners),
+                None => Output::of(&place).and_then(|output| output.committer().publish(&output, &winners)),
             };
             in_background(shared, job, publish, Scheduler::on_published);
         }
@@ -119,7 +120,10 @@ fn perform(shared: &Arc<Shared>, action: Action) {
         Action::Announce(job) => {
             shared.endings.remove(&job).into_iter().for_each(|(_, ending)| ending.cancel())
         }
-        Action::Forget(job) => shared.logs.remove(job),
+        Action::Forget(job) => {
+            shared.logs.remove(job);
+            shared.transfers.forget(job);
+        }
     }
 }
 

@@ -26,6 +26,7 @@ use mrs_proto::site_control_server::SiteControlServer;
 use mrs_proto::transport::{self, ClusterFile, TransportError};
 use mrs_proto::{JobId, Role, Site, SiteIdentity};
 use mrs_storage::commit::{Claim, Lifetime, Output};
+use mrs_storage::transfer::Staging;
 use mrs_storage::{BlockMap, FileStore, PrivateFolder};
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::task::JoinSet;
@@ -231,7 +232,10 @@ fn public_address(advertise: Option<&str>, bound: SocketAddr) -> String {
 
 fn reclaim_outputs(saved: &Saved) -> DashMap<String, Claim> {
     let reclaim = |place: &mrs_proto::OutputPlace| {
-        let claim = Output::of(place).and_then(|output| output.claim(Lifetime::Durable));
+        let claim = match &place.transfer {
+            Some(transfer) => Staging::of(transfer).transpose()?.and_then(|staging| staging.claim()),
+            None => Output::of(place).and_then(|output| output.claim(Lifetime::Durable)),
+        };
         // The job goes on without its claim: publishing replaces nothing in any case.
         claim.inspect_err(|error| tracing::warn!("{error}")).ok().map(|claim| (place.unique.clone(), claim))
     };

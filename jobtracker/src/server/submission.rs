@@ -119,7 +119,9 @@ impl Shared {
         }
         let layout = settings.layout;
         let Planned { mut job, priority, output, skipped, warnings } = self.plan(spec, settings).await?;
-        if let Some(location) = output {
+        if job.brief.as_ref().is_some_and(|brief| brief.is_transfer()) {
+            self.plan_transfer(&mut job, &key, layout).await?;
+        } else if let Some(location) = output {
             block_in_place(|| self.check_not_foreign(&location))?;
             let output = Output { location, unique: key.clone(), layout };
             self.claims.insert(

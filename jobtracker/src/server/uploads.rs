@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use mrs_proto::OutputPlace;
 use mrs_storage::commit::Output;
+use mrs_storage::transfer::Staging;
 use tokio::task::spawn_blocking;
 
 use super::{Error, Shared};
@@ -21,6 +22,9 @@ impl Shared {
     }
 
     fn clean_up(&self, place: &OutputPlace) -> Result<(), Error> {
+        if let Some(transfer) = &place.transfer {
+            return Ok(Staging::of(transfer)?.map_or(Ok(()), |staging| staging.clean_up())?);
+        }
         let (output, uploads) = (Output::of(place)?, self.journal.uploads(&place.unique)?);
         // First, so that no file can still appear once a failed commit has been undone.
         output.committer().abort_uploads(&output, &uploads)?;

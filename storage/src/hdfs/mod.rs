@@ -7,6 +7,7 @@ mod error;
 mod namenode;
 mod read;
 mod settings;
+mod transfer;
 mod write;
 
 mod protocol {
@@ -115,6 +116,25 @@ impl Hdfs {
         self.namenode.status(&text(path)?)?.ok_or(ErrorKind::NotFound.into())
     }
 
+    fn list(&self, path: &Path) -> io::Result<Vec<Status>> {
+        let mut entries: Vec<Status> = Vec::new();
+        loop {
+            let after = entries.last().map_or(Vec::new(), |status| status.name.clone());
+            let request = protocol::GetListing { path: text(path)?, after, with_blocks: false };
+            let reply: protocol::ListingReply = self.namenode.call("getListing", request)?;
+            let page = reply.page.ok_or(ErrorKind::NotFound)?;
+            // A file is listed as one entry with no name.
+            if page.entries.iter().any(|status| status.name.is_empty()) {
+                return Err(ErrorKind::NotADirectory.into());
+            }
+            let is_last = page.remaining == 0 || page.entries.is_empty();
+            entries.extend(page.entries);
+            if is_last {
+                return Ok(entries);
+            }
+        }
+    }
+
     fn move_to(&self, from: &Path, to: &Path, replace: bool) -> io::Result<()> {
         let request = protocol::Rename { from: text(from)?, to: text(to)?, replace };
         self.namenode
@@ -137,28 +157,17 @@ impl FileSystem for Hdfs {
         &self.namenode.settings.prefix
     }
 
+    fn transferable(&self) -> &dyn crate::transfer::Transferable {
+        self
+    }
+
     fn stat(&self, path: &Path) -> io::Result<Option<Entry>> {
         Ok(self.namenode.status(&text(path)?)?.as_ref().map(Entry::from))
     }
 
     fn read_folder(&self, path: &Path) -> io::Result<Vec<(OsString, Entry)>> {
-        let mut entries: Vec<(OsString, Entry)> = Vec::new();
-        loop {
-            let after = entries.last().map_or(Vec::new(), |(name, _)| name.clone().into_vec());
-            let request = protocol::GetListing { path: text(path)?, after, with_blocks: false };
-            let reply: protocol::ListingReply = self.namenode.call("getListing", request)?;
-            let page = reply.page.ok_or(ErrorKind::NotFound)?;
-            // A file is listed as one entry with no name.
-            if page.entries.iter().any(|status| status.name.is_empty()) {
-                return Err(ErrorKind::NotADirectory.into());
-            }
-            entries.extend(
-                page.entries.iter().map(|status| (OsString::from_vec(status.name.clone()), status.into())),
-            );
-            if page.remaining == 0 || page.entries.is_empty() {
-                return Ok(entries);
-            }
-        }
+        let named = |status: &Status| (OsString::from_vec(status.name.clone()), status.into());
+        Ok(self.list(path)?.iter().map(named).collect())
     }
 
     fn read(&self, path: &Path, range: Range<u64>, listed: &Entry) -> io::Result<Box<dyn Read + Send>> {

@@ -2,6 +2,9 @@
 
 mod attributes;
 mod claim;
+mod dress;
+mod owners;
+mod transfer;
 
 use std::ffi::OsString;
 use std::fs::{self, File, Metadata};
@@ -46,6 +49,10 @@ fn entry_if_any(metadata: io::Result<Metadata>) -> io::Result<Option<Entry>> {
 impl FileSystem for Local {
     fn prefix(&self) -> &str {
         ""
+    }
+
+    fn transferable(&self) -> &dyn crate::transfer::Transferable {
+        self
     }
 
     fn stat(&self, path: &Path) -> io::Result<Option<Entry>> {

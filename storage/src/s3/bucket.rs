@@ -49,6 +49,7 @@ pub(super) async fn for_each<T, E, F: Future<Output = Result<(), E>>>(
 pub(super) struct Bucket {
     pub store: AmazonS3,
     http: HttpClient,
+    name: String,
     region: String,
     url: String,
 }
@@ -61,6 +62,8 @@ pub(super) struct Request<'a> {
     pub body: Bytes,
     /// Fail with [`ErrorKind::AlreadyExists`] if the key is taken.
     pub if_free: bool,
+    /// The key of an object in this bucket that stands for the body.
+    pub copy_of: Option<&'a str>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -72,12 +75,13 @@ enum Failure {
 }
 
 impl Bucket {
-    pub fn open(settings: Settings) -> Result<Self, SettingsError> {
+    pub fn open(name: &str, settings: Settings) -> Result<Self, SettingsError> {
         let backoff = BackoffConfig { init_backoff: FIRST_PAUSE, max_backoff: LONGEST_PAUSE, base: 3.0 };
         let retry = RetryConfig { backoff, max_retries: MAX_RETRIES, retry_timeout: RETRY_FOR };
         Ok(Self {
             store: settings.builder.with_retry(retry).build()?,
             http: ReqwestConnector::default().connect(&settings.client)?,
+            name: name.into(),
             region: settings.region,
             url: settings.bucket_url,
         })
@@ -129,6 +133,10 @@ impl Bucket {
         *signed.uri_mut() = url.parse().map_err(io::Error::other)?;
         if matches!(request.method, Method::PUT | Method::POST) {
             signed.headers_mut().insert("content-length", request.body.len().into());
+        }
+        if let Some(key) = request.copy_of {
+            let source = format!("/{}/{}", self.name, utf8_percent_encode(key, KEY_ESCAPES));
+            signed.headers_mut().insert("x-amz-copy-source", source.parse().map_err(io::Error::other)?);
         }
         if request.if_free {
             signed.headers_mut().insert("if-none-match", HeaderValue::from_static("*"));

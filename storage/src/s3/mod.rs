@@ -8,6 +8,7 @@ mod commit;
 mod objects;
 mod reader;
 mod settings;
+mod transfer;
 mod writer;
 
 use std::collections::HashMap;
@@ -43,7 +44,8 @@ pub(crate) struct S3 {
 impl S3 {
     /// Makes no request.
     pub fn connect(bucket: &str) -> Result<Arc<dyn FileSystem>> {
-        let opened = Settings::read(bucket, |name| std::env::var(name).ok()).and_then(Bucket::open)?;
+        let opened = Settings::read(bucket, |name| std::env::var(name).ok())
+            .and_then(|settings| Bucket::open(bucket, settings))?;
         Ok(Arc::new(Self { prefix: format!("s3://{bucket}"), bucket: Arc::new(opened) }))
     }
 
@@ -102,6 +104,10 @@ impl S3 {
 impl FileSystem for S3 {
     fn prefix(&self) -> &str {
         &self.prefix
+    }
+
+    fn transferable(&self) -> &dyn crate::transfer::Transferable {
+        self
     }
 
     fn stat(&self, path: &Path) -> io::Result<Option<Entry>> {

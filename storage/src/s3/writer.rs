@@ -19,6 +19,7 @@ const MAX_PARTS: usize = 10_000;
 const FIRST_PART_BYTES: usize = 8 << 20;
 /// A part larger than this travels alone.
 const MAX_BYTES_IN_FLIGHT: usize = 32 << 20;
+const COPIES_AT_ONCE: usize = 8;
 const BUFFER_BLOCK_BYTES: usize = 256 << 10;
 
 /// A file's size is not known ahead, so parts double every thousand, to fit any file in [`MAX_PARTS`].
@@ -110,6 +111,27 @@ impl Writer {
         let (store, key) = (self.bucket.store.clone(), key(&self.path)?);
         let sending = RUNTIME.spawn(async move { store.put_part(&key, &upload, index, data).await });
         self.in_flight.push_back((size.max(1), AbortOnDropHandle::new(sending)));
+        Ok(())
+    }
+
+    /// Has the server make the upload's parts of these objects. Nothing else may be written.
+    pub fn copy_parts(&mut self, objects: &[PathBuf]) -> io::Result<()> {
+        let (upload, whole) = (self.open_upload()?, key(&self.path)?);
+        let numbered: Vec<_> = (1..).zip(objects).collect();
+        self.etags = crate::transfer::try_map(&numbered, COPIES_AT_ONCE, |(number, object): &(u32, _)| {
+            let (number, object) = (number.to_string(), key(object)?);
+            let query = &[("partNumber", &*number), ("uploadId", &upload)];
+            let (key, copy_of) = (whole.as_ref(), Some(object.as_ref()));
+            let answer = wait(self.bucket.send(Request {
+                method: Method::PUT,
+                key,
+                query,
+                copy_of,
+                ..Request::default()
+            }))?;
+            let answer = roxmltree::Document::parse(answer.trim_start()).map_err(io::Error::other)?;
+            Ok::<_, io::Error>(super::bucket::field(answer.root_element(), "ETag").to_owned())
+        })?;
         Ok(())
     }
 
@@ -208,6 +230,7 @@ impl Bucket {
             query: &[("uploadId", &receipt.upload)],
             body: format!("<CompleteMultipartUpload>{parts}</CompleteMultipartUpload>").into(),
             if_free: !receipt.may_replace,
+            copy_of: None,
         };
         self.settle(path, writer, self.send(request).await.map(drop)).await
     }

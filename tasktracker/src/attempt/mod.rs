@@ -4,6 +4,7 @@ mod handle;
 mod side_files;
 mod storage;
 mod supervise;
+mod transfer;
 mod uploads;
 
 use std::io;
@@ -79,6 +80,9 @@ pub(crate) async fn run(
     parts: Vec<Part>,
     handle: Arc<Handle>,
 ) -> Outcome {
+    if brief.is_transfer() {
+        return transfer::run(&machine, &brief, id, parts, handle).await;
+    }
     let scratch = match machine.disks.scratch_for(id) {
         Ok(scratch) => scratch,
         Err((path, cause)) => return Stop::Scratch { path, cause }.into(),

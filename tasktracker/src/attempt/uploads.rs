@@ -37,7 +37,7 @@ impl UploadRecorder {
     }
 }
 
-fn is_refusal(status: &Status) -> bool {
+pub(super) fn is_refusal(status: &Status) -> bool {
     use Code::{FailedPrecondition, InvalidArgument, PermissionDenied, Unauthenticated};
     matches!(status.code(), FailedPrecondition | InvalidArgument | PermissionDenied | Unauthenticated)
 }

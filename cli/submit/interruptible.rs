@@ -1,0 +1,58 @@
+//! Submitting a job and waiting for it, so that Ctrl-C kills it.
+
+use mrs_client::Client;
+use mrs_proto::{Accepted, JobSpec, JobStatus};
+
+use crate::Result;
+use crate::print::{self, job as view};
+use crate::signals::Signals;
+
+/// Also says whether a signal came meanwhile. The answer is still needed then, to kill the job.
+pub async fn submit(
+    signals: &mut Signals,
+    client: &Client,
+    spec: &JobSpec,
+    wait_for_gate: bool,
+) -> Result<(Accepted, bool)> {
+    loop {
+        let mut submission = std::pin::pin!(client.submit(spec));
+        let (outcome, interrupted) = match signals.or_interrupted(&mut submission).await {
+            Ok(outcome) => (outcome, false),
+            Err(_) => {
+                print::message(
+                    "waiting for the JobTracker's answer, to kill the job; interrupt again to leave",
+                );
+                (signals.or_interrupted(submission).await?, true)
+            }
+        };
+        match outcome {
+            Err(mrs_client::Error::GateClosed(closure)) if wait_for_gate && !interrupted => {
+                print::message(format_args!(
+                    "waiting: the gate is {}",
+                    mrs_client::describe_closure(&closure)
+                ));
+                signals.or_interrupted(client.wait_for_gate(&closure.queue)).await??;
+            }
+            outcome => return Ok((outcome?, interrupted)),
+        }
+    }
+}
+
+/// The job's final status.
+pub async fn see_through(
+    signals: &mut Signals,
+    client: &Client,
+    id: &str,
+    mut interrupted: bool,
+) -> Result<JobStatus> {
+    loop {
+        if interrupted {
+            print::message(format_args!("killing {id}; interrupt again to leave without waiting"));
+            signals.or_interrupted(client.kill_unless_ended(id)).await??;
+        }
+        match signals.or_interrupted(view::follow(client, id)).await {
+            Err(_) if !interrupted => interrupted = true,
+            outcome => return outcome?,
+        }
+    }
+}
