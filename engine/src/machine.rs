@@ -1,5 +1,4 @@
 //! The few operations that safe Rust cannot express, each with a portable twin.
-//! `docs/architecture.md` has what each one gains.
 #![allow(unsafe_code)]
 
 /// The first 16 bytes of `bytes` as a little-endian number, with zeros past its end.

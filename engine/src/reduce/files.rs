@@ -5,8 +5,11 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io;
+use std::num::NonZeroU64;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+
+use rustix::fs::{Advice, fadvise};
 
 use super::MapShare;
 use crate::block::{self, BlockReader, Extent};
@@ -45,6 +48,13 @@ impl<'a> Files<'a> {
             file.read_exact_at(block, run.extent.offset)?;
             block::verify(block).map(|()| block.len())
         })
+    }
+
+    /// Has the disk start on an extent that will be read soon. Nothing depends on the advice being taken.
+    pub fn read_ahead(&self, run: &Run<'_>) {
+        if let Some(file) = self.open.borrow().get(run.path.as_os_str()) {
+            let _ = fadvise(file, run.extent.offset, NonZeroU64::new(run.extent.length), Advice::WillNeed);
+        }
     }
 
     pub fn read_next_block(&self, run: &Run<'_>, reader: &mut BlockReader) -> Result<()> {

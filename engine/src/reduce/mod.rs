@@ -3,7 +3,9 @@
 mod files;
 mod merge;
 
+use std::iter::Skip;
 use std::path::{Path, PathBuf};
+use std::slice;
 
 use crate::block::{self, BlockWriter, Extent, RunWriter};
 use crate::machine::load_padded;
@@ -12,6 +14,9 @@ use crate::sort::SortBuffer;
 use crate::{Error, Progress, Result};
 use files::{Files, Run};
 use merge::Merger;
+
+/// Scattered blocks lie all over their files, so the system's own read-ahead cannot guess the next.
+const BLOCKS_READ_AHEAD: usize = 256;
 
 /// What one map wrote for this reduce.
 pub struct MapShare {
@@ -96,13 +101,14 @@ pub fn read_buckets<E: From<Error>>(
     let files = Files::new(input.progress);
     let mut buffer = SortBuffer::new(input.budget);
     let spill_path = input.scratch.join("spill");
+    let mut ahead = runs.iter().skip(BLOCKS_READ_AHEAD);
     for bucket in runs.chunk_by(|a, b| a.extent.bucket == b.extent.bucket) {
         if input.sorted {
             merge_runs(bucket, &files, input, &mut each)?;
             continue;
         }
         let mut spills = BlockWriter::new(&spill_path);
-        load_bucket(bucket, &files, &mut buffer, &mut spills)?;
+        load_bucket(bucket, &mut ahead, &files, &mut buffer, &mut spills)?;
         if spills.extents.is_empty() {
             buffer.sort();
             each(Records(Source::Memory { buffer: &buffer, next: 0, current: Span::default() }))?;
@@ -119,6 +125,7 @@ pub fn read_buckets<E: From<Error>>(
 /// Reads unsorted blocks into `buffer`, spilling it as a sorted run whenever it is full.
 fn load_bucket(
     blocks: &[Run<'_>],
+    ahead: &mut Skip<slice::Iter<'_, Run<'_>>>,
     files: &Files<'_>,
     buffer: &mut SortBuffer,
     spills: &mut BlockWriter,
@@ -129,6 +136,7 @@ fn load_bucket(
         if buffer.is_full(length) {
             buffer.spill(spills)?;
         }
+        ahead.next().inspect(|later| files.read_ahead(later));
         files.read_whole_block(run, buffer.room(length))?;
         buffer.adopt(block::HEADER, length);
     }
