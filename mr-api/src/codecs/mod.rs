@@ -10,7 +10,6 @@ use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 use flate2::write::{GzEncoder, ZlibEncoder};
 pub use mrs_proto::formats::Codec;
 
-#[cfg(test)]
 use crate::Result;
 
 /// Unpacks every stream in `packed`, and fails if the last is cut short.
@@ -92,7 +91,6 @@ pub(crate) fn packer(codec: Codec) -> io::Result<Box<dyn Packer>> {
 }
 
 /// `bytes` as one whole stream.
-#[cfg(test)]
 pub(crate) fn pack(codec: Codec, bytes: &[u8]) -> Result<Vec<u8>> {
     let mut packer = packer(codec)?;
     packer.write_all(bytes)?;

@@ -1,14 +1,19 @@
 //! The file formats that come with `mr-api`, and their options.
 
 mod binary;
+mod csv;
 mod fixed_length;
 pub mod options;
+mod sequence_file;
+mod shape;
 #[cfg(test)]
 pub(crate) mod testing;
 mod text;
 mod whole_files;
 
 pub use binary::Binary;
+pub use csv::{Csv, Tsv};
 pub use fixed_length::FixedLength;
+pub use sequence_file::{CompressionType, SequenceFile, SequenceFileAsText, VInt, VLong, Writable};
 pub use text::{JsonLines, KeyValue, KeyValueLines, Lines, NLines, Utf8Lines};
 pub use whole_files::WholeFiles;

@@ -10,7 +10,7 @@ use std::str::FromStr;
 use mrs_proto::formats as names;
 
 use crate::error::TaskError;
-use crate::{Codec, Result};
+use crate::{Codec, CompressionType, Result};
 
 /// The size in bytes of each record of [`FixedLength`](crate::FixedLength).
 pub const RECORD_LENGTH: FormatOption<usize> = FormatOption::new(&["fixedlengthinputformat.record.length"]);
@@ -30,6 +30,30 @@ pub const OUTPUT_SEPARATOR: FormatOption<String> = FormatOption::new(names::OUTP
 /// How many lines [`NLines`](crate::NLines) gives to each map. The default is one.
 pub const LINES_PER_MAP: FormatOption<u64> = FormatOption::new(names::LINES_PER_MAP);
 
+/// What parts the cells of [`Csv`](crate::Csv) input: one character, or `tab`. By default the header shows it.
+pub const CSV_DELIMITER: FormatOption<String> = FormatOption::new(&["csv.delimiter"]);
+
+/// Whether CSV input has a header. Without one, cells fill fields in order. Must be set to read tuples.
+pub const CSV_HEADER: FormatOption<bool> = FormatOption::new(&["csv.header"]);
+
+/// How many lines to pass over at the start of each CSV file.
+pub const CSV_SKIP_LINES: FormatOption<u64> = FormatOption::new(&["csv.skip.lines"]);
+
+/// The decimal mark of CSV input: `.` or `,`.
+pub const CSV_DECIMAL: FormatOption<char> = FormatOption::new(&["csv.decimal"]);
+
+/// Whether quotes in CSV input enclose cells. The default is true. If false, they are plain text.
+pub const CSV_QUOTES: FormatOption<bool> = FormatOption::new(&["csv.quotes"]);
+
+/// Whether a quoted cell may hold a line break. If false, CSV files are split, and such a cell fails the job.
+pub const CSV_MULTILINE: FormatOption<bool> = FormatOption::new(&["csv.multiline"]);
+
+/// What parts the cells of CSV output.
+pub const CSV_OUTPUT_DELIMITER: FormatOption<String> = FormatOption::new(&["csv.output.delimiter"]);
+
+/// Whether a struct's field names head each file of CSV output that has rows. The default is true.
+pub const CSV_OUTPUT_HEADER: FormatOption<bool> = FormatOption::new(&["csv.output.header"]);
+
 /// Whether [`Binary`](crate::Binary) refuses a file of another type's name. The default is true.
 pub const CHECK_TYPE: FormatOption<bool> = FormatOption::new(&["binary.check.type"]);
 
@@ -38,6 +62,9 @@ pub const COMPRESS: FormatOption<bool> = FormatOption::new(names::COMPRESS);
 
 /// The output's codec. The default is [`Codec::Deflate`], as in Hadoop.
 pub const CODEC: FormatOption<Codec> = FormatOption::new(names::CODEC);
+
+/// What a compressed [`SequenceFile`](crate::SequenceFile) compresses. The default is each record, as in Hadoop.
+pub const COMPRESSION_TYPE: FormatOption<CompressionType> = FormatOption::new(names::COMPRESSION_TYPE);
 
 /// Whether a task that writes no record leaves no part file. The default is false.
 pub const LAZY_OUTPUT: FormatOption<bool> = FormatOption::new(&["output.lazy"]);

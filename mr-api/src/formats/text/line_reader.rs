@@ -93,6 +93,15 @@ impl LineReader {
         Ok(*offset <= self.last_start && (self.take_line(0) || self.read_until_line()?))
     }
 
+    /// Moves to the file's next line, for a record that goes on there.
+    pub(crate) fn advance_past_range(&mut self) -> Result<bool> {
+        Ok(self.take_line(0) || self.read_until_line()?)
+    }
+
+    pub(crate) fn next_start(&self) -> u64 {
+        self.window.offset()
+    }
+
     #[inline(always)]
     pub(crate) fn line(&self) -> &[u8] {
         &self.line_with_end()[..self.last.0]

@@ -8,4 +8,5 @@ mod lines;
 pub use json_lines::JsonLines;
 pub use key_value::{KeyValue, KeyValueLines};
 pub use line_reader::LineReader;
+pub(crate) use line_reader::not_utf8;
 pub use lines::{Lines, NLines, Utf8Lines};
