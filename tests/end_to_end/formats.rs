@@ -91,3 +91,20 @@ fn whole_files_are_one_record_each() {
         .succeeds();
     assert_eq!(sandbox.lines("out"), ["8", "0"]);
 }
+
+#[test]
+fn the_format_decides_where_a_file_is_cut() {
+    let (sandbox, convert) = (Sandbox::new(), job_program("convert"));
+    sandbox.write("in", SALES);
+    let csv = |option| {
+        parts_by_split(&sandbox, &format!("{convert} --input in --split-size 20 {option} -- csv-to-json"))
+    };
+    assert_eq!((csv(""), csv("-D csv.multiline=false")), (vec![1], vec![1, 1, 1]));
+
+    sandbox.write("lines", "a\r\nb\r\nc\n\ne");
+    let job = format!("submit-job {convert} --input lines -D mapreduce.input.lineinputformat.linespermap");
+    sandbox.run(&format!("{job}=2 --output out -- n-lines")).succeeds();
+    let part = |index| fs::read_to_string(sandbox.path(format!("out/part-0000{index}"))).unwrap();
+    assert_eq!([0, 1, 2].map(part), ["a\nb\n", "c\n\n", "e\n"]);
+    sandbox.run(&format!("{job}=0 --output none -- n-lines")).exits(2).says("at least 1");
+}

@@ -9,7 +9,7 @@ use std::process::Command;
 
 use harness::{Process, Sandbox, job_program};
 
-/// Each codec's name in Hadoop, and its suffix.
+/// Each codec's name in Hadoop, and its suffix. Hadoop has zstd only through a native library.
 const CODECS: [(&str, &str); 5] =
     [("gzip", "gz"), ("bzip2", "bz2"), ("lz4", "lz4"), ("snappy", "snappy"), ("deflate", "deflate")];
 const COMPRESS: &str = "mapreduce.output.fileoutputformat.compress";

@@ -4,6 +4,8 @@ mod binary;
 mod csv;
 mod fixed_length;
 pub mod options;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod sequence_file;
 mod shape;
 #[cfg(test)]
@@ -14,6 +16,8 @@ mod whole_files;
 pub use binary::Binary;
 pub use csv::{Csv, Tsv};
 pub use fixed_length::FixedLength;
+#[cfg(feature = "parquet")]
+pub use parquet::Parquet;
 pub use sequence_file::{CompressionType, SequenceFile, SequenceFileAsText, VInt, VLong, Writable};
 pub use text::{JsonLines, KeyValue, KeyValueLines, Lines, NLines, Utf8Lines};
 pub use whole_files::WholeFiles;

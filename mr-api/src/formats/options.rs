@@ -48,6 +48,9 @@ pub const CSV_QUOTES: FormatOption<bool> = FormatOption::new(&["csv.quotes"]);
 /// Whether a quoted cell may hold a line break. If false, CSV files are split, and such a cell fails the job.
 pub const CSV_MULTILINE: FormatOption<bool> = FormatOption::new(&["csv.multiline"]);
 
+/// Whether to pass over CSV rows that start with `Total`. Unless it is set, a file that ends with one fails the job.
+pub const CSV_SKIP_TOTALS: FormatOption<bool> = FormatOption::new(&["csv.skip.totals"]);
+
 /// What parts the cells of CSV output.
 pub const CSV_OUTPUT_DELIMITER: FormatOption<String> = FormatOption::new(&["csv.output.delimiter"]);
 

@@ -21,11 +21,6 @@
       <artifactId>lz4-java</artifactId>
       <version>1.11.0</version>
     </dependency>
-    <dependency>
-      <groupId>com.github.luben</groupId>
-      <artifactId>zstd-jni</artifactId>
-      <version>1.5.7-7</version>
-    </dependency>
   </dependencies>
   <build>
     <plugins>

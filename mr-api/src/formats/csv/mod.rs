@@ -21,8 +21,11 @@ use super::shape::Shape;
 use super::text::LineReader;
 use crate::options::{
     CSV_DECIMAL, CSV_DELIMITER, CSV_HEADER, CSV_MULTILINE, CSV_OUTPUT_DELIMITER, CSV_OUTPUT_HEADER,
+    CSV_SKIP_TOTALS,
 };
 use crate::{Error, FormatOption, InputFormat, Options, OutputFormat, Result, Source, Splitting};
+
+const TOTALS: [&str; 4] = ["total", "total:", "totals", "grand total"];
 
 /// One `T` for each row.
 ///
@@ -82,6 +85,8 @@ pub struct Reader {
     rows: Rows,
     header: Header,
     decimal_mark: Option<char>,
+    skips_totals: Option<bool>,
+    is_at_totals: bool,
 }
 
 impl<T: DeserializeOwned + 'static, const DELIMITER: u8> InputFormat for Csv<T, DELIMITER> {
@@ -104,19 +109,32 @@ impl<T: DeserializeOwned + 'static, const DELIMITER: u8> InputFormat for Csv<T, 
             true => Header::find(&source, dialect, said.is_none(), shape)?,
             false => Header::absent(&source, dialect)?,
         };
-        let decimal_mark = decimal_mark(options)?;
-        Ok(Reader { rows: Rows::open(source, header.dialect, header.end)?, header, decimal_mark })
+        let (decimal_mark, skips_totals) = (decimal_mark(options)?, options.get(CSV_SKIP_TOTALS)?);
+        Ok(Reader {
+            rows: Rows::open(source, header.dialect, header.end)?,
+            header,
+            decimal_mark,
+            skips_totals,
+            is_at_totals: false,
+        })
     }
 
     #[inline(always)]
     fn next_record(reader: &mut Reader, offset: &mut u64) -> Result<Option<T>> {
         while reader.rows.advance(offset)? {
-            let Reader { rows, header, decimal_mark } = &*reader;
+            let Reader { rows, header, decimal_mark, skips_totals, is_at_totals } = reader;
             let row = Row { cells: rows.cells()?, header, decimal_mark: *decimal_mark };
-            if !header.is_repeated_in(row.cells) {
+            *is_at_totals = TOTALS.iter().any(|word| row.cells.get(0).eq_ignore_ascii_case(word));
+            if !(header.is_repeated_in(row.cells) || *is_at_totals && *skips_totals == Some(true)) {
                 let record = header.check_width(row.cells).and_then(|()| T::deserialize(row));
                 return record.map(Some).map_err(|error| reader.explain(error));
             }
+        }
+        if reader.is_at_totals && reader.skips_totals.is_none() && reader.rows.is_last()? {
+            return Err(reader.rows.source.malformed(format_args!(
+                "its last row looks like a total of the others; give -D {}=true to pass over it, or false if it is data",
+                CSV_SKIP_TOTALS.name()
+            )));
         }
         Ok(None)
     }

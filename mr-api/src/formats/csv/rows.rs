@@ -15,8 +15,8 @@ pub(super) struct Dialect {
     pub delimiter: u8,
     /// Whether spaces around cells are only layout.
     pub is_padded: bool,
-    has_quotes: bool,
-    is_multiline: bool,
+    pub has_quotes: bool,
+    pub is_multiline: bool,
 }
 
 impl Dialect {
@@ -87,9 +87,7 @@ impl Rows {
     pub fn advance(&mut self, offset: &mut u64) -> Result<bool> {
         while self.lines.advance(offset)? {
             let (line, delimiter) = (self.lines.line(), self.dialect.delimiter);
-            if *offset < self.first_start
-                || line.iter().all(|&byte| byte == delimiter || byte.is_ascii_whitespace())
-            {
+            if *offset < self.first_start || self.is_blank() {
                 continue;
             }
             self.start = *offset;
@@ -111,13 +109,28 @@ impl Rows {
     pub fn cells(&self) -> Result<Cells<'_>> {
         let text = if self.quoted.is_empty() { self.lines.line() } else { &self.unquoted };
         Ok(Cells {
-            text: str::from_utf8(text).map_err(|cause| self.bad_row(not_utf8(cause)))?,
+            text: simdutf8::basic::from_utf8(text).map_err(|_| self.bad_row(not_utf8()))?,
             ranges: &self.ranges,
         })
     }
 
     pub fn raw(&self) -> &[u8] {
         if self.quoted.is_empty() { self.lines.line() } else { &self.quoted }
+    }
+
+    /// Whether only blank lines follow the range. Ends the reading.
+    pub fn is_last(&mut self) -> Result<bool> {
+        while self.lines.advance_past_range()? {
+            if !self.is_blank() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    #[inline(always)]
+    fn is_blank(&self) -> bool {
+        self.lines.line().iter().all(|&byte| byte == self.dialect.delimiter || byte.is_ascii_whitespace())
     }
 
     /// Where the line after this row starts.

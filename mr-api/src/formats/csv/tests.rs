@@ -28,6 +28,7 @@ fn files_as_people_save_them_give_the_clean_result() {
     let utf16: Vec<_> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for file in [
         TestFile::new(clean),
+        TestFile::new(format!("{clean}Total,4.5,2\n")).with(CSV_SKIP_TOTALS, true),
         TestFile::new(utf16),
         TestFile::new(format!("\u{feff}{}", clean.replace('\n', "\r\n"))),
         TestFile::new(format!("sep=;\n{}", clean.replace(',', ";"))),
@@ -49,6 +50,7 @@ fn files_as_people_save_them_give_the_clean_result() {
 #[test]
 fn what_is_ambiguous_names_its_cause_and_the_option() {
     for (text, message) in [
+        ("shop_name,price\na,1\nTotal,1\n\n", "-D csv.skip.totals"),
         ("007,1.5,2\n", "-D csv.header=false"),
         ("shop_name;price\na;1,5\n", "-D csv.decimal=,"),
         ("shop_name;price\na;1.500\n", "-D csv.decimal=."),

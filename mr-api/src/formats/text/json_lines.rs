@@ -42,7 +42,8 @@ impl<T: DeserializeOwned + 'static> InputFormat for JsonLines<T> {
     fn next_record(lines: &mut LineReader, offset: &mut u64) -> Result<Option<T>> {
         while lines.advance(offset)? {
             // Files that were joined may each have had a byte order mark.
-            let text = lines.text()?.trim_start_matches('\u{feff}').trim_ascii();
+            let line = lines.text()?;
+            let text = line.strip_prefix("\u{feff}").unwrap_or(line).trim_ascii();
             if !text.is_empty() {
                 return serde_json::from_str(text).map(Some).map_err(|cause| explain(lines, text, &cause));
             }

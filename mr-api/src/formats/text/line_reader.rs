@@ -115,7 +115,7 @@ impl LineReader {
     /// The line, which is a bad record unless it is UTF-8.
     #[inline(always)]
     pub(crate) fn text(&self) -> Result<&str> {
-        str::from_utf8(self.line()).map_err(|cause| self.bad_line(not_utf8(cause)))
+        simdutf8::basic::from_utf8(self.line()).map_err(|_| self.bad_line(not_utf8()))
     }
 
     #[cold]
@@ -182,8 +182,8 @@ impl LineReader {
 }
 
 #[cold]
-pub(crate) fn not_utf8(cause: std::str::Utf8Error) -> String {
-    format!("the line is not UTF-8 ({cause}); name its encoding, as in -D {}=windows-1252", ENCODING.name())
+pub(crate) fn not_utf8() -> String {
+    format!("the line is not UTF-8; name its encoding, as in -D {}=windows-1252", ENCODING.name())
 }
 
 #[cfg(test)]
