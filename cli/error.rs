@@ -54,6 +54,8 @@ pub enum Error {
     JobTracker(#[from] mrs_jobtracker::Error),
     #[error(transparent)]
     TaskTracker(#[from] mrs_tasktracker::Error),
+    #[error(transparent)]
+    Move(#[from] mrs_migrate::MoveError),
     /// What would have been a refusal, had nothing run yet.
     #[error(transparent)]
     Midway(Box<Error>),
@@ -74,6 +76,8 @@ impl Error {
     pub fn exit_code(&self) -> u8 {
         match self {
             Self::Client(error) if error.is_temporary() => TRY_LATER,
+            Self::Move(error) if error.is_temporary() => TRY_LATER,
+            Self::Move(error) if !error.is_refusal() => FAILED,
             Self::Midway(error) if error.exit_code() == TRY_LATER => TRY_LATER,
             Self::JobEnded(_)
             | Self::NotDrained(_)

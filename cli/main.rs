@@ -60,6 +60,10 @@ enum Command {
     Distcp(commands::distcp::Arguments),
     /// List the differences between two trees, and exit with 1 if there are any
     Verify(commands::verify::Arguments),
+    /// Keep a replica's warehouse current
+    Replicate(commands::replicate::Arguments),
+    /// Hand the cluster's work over to its replica
+    Switchover(commands::switchover::Arguments),
     /// Run the JobTracker
     Jobtracker(jobtracker::Arguments),
     /// Run a TaskTracker
@@ -130,6 +134,8 @@ async fn run(command: Command, global: &Global) -> Result<()> {
         Command::Fs(command) => fs::run(command, global).await,
         Command::Distcp(arguments) => commands::distcp::run(arguments, global).await,
         Command::Verify(arguments) => commands::verify::run(arguments, global).await,
+        Command::Replicate(arguments) => commands::replicate::run(arguments, global).await,
+        Command::Switchover(arguments) => commands::switchover::run(arguments, global).await,
         Command::Jobtracker(arguments) => jobtracker::run(arguments).await,
         Command::Tasktracker(arguments) => tasktracker::run(arguments, global).await,
         Command::Cluster(command) => cluster::run(command, global).await,

@@ -33,11 +33,12 @@ class Cluster:
         self._bench, self._stack, self._mrs = bench, stack, bench.programs["mrs"]
         self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=bench.scratch)))
         self._state = self._folder / "state"
-        self._admin = f"--cluster={self._state / 'cluster.toml'}"
+        self.admin_file = self._state / "cluster.toml"
+        self._admin = f"--cluster={self.admin_file}"
         self._trace, self._options = self._folder / "trace", options
         self.tracker_file = self._state / "tracker.toml"
         self.start_jobtracker()
-        wait_until("the JobTracker listens", (self._state / "cluster.toml").exists)
+        wait_until("the JobTracker listens", self.admin_file.exists)
 
     def start_jobtracker(self) -> None:
         command: Command = [self._mrs, "jobtracker", "--state", self._state, *self._options]

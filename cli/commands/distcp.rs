@@ -98,7 +98,7 @@ impl Common {
         let mut signals = Signals::listen()?;
         let work = async |client: &Client| {
             let (accepted, interrupted) =
-                submit(&mut signals, client, &transfer.job_spec(), self.wait_for_gate).await?;
+                submit(&mut signals, client, async || Ok(transfer.job_spec()), self.wait_for_gate).await?;
             accepted.warnings.iter().for_each(|warning| print::message(format_args!("warning: {warning}")));
             print::message(format_args!("submitted {}", accepted.job));
             let status =

@@ -75,13 +75,7 @@ async fn close(
     }
     let mut last_line = String::new();
     let mut report = |gate: &Gate| {
-        let is_frozen = gate.closure.iter().chain(&gate.queues).any(|closure| closure.frozen);
-        let frozen = if is_frozen { "; frozen jobs cannot finish until their gate opens" } else { "" };
-        let line = format!(
-            "draining: {} jobs and {} chains or file changes left{frozen}",
-            gate.unfinished_jobs,
-            gate.leases.len()
-        );
+        let line = describe_draining(gate);
         if line != last_line {
             print::message(&line);
             last_line = line;
@@ -96,6 +90,13 @@ async fn close(
         change(true).await?;
     }
     Ok(remaining)
+}
+
+pub fn describe_draining(gate: &Gate) -> String {
+    let (jobs, leases) = (gate.unfinished_jobs, gate.leases.len());
+    let is_frozen = jobs > 0 && gate.closure.iter().chain(&gate.queues).any(|closure| closure.frozen);
+    let frozen = if is_frozen { "; frozen jobs cannot finish until their gate opens" } else { "" };
+    format!("draining: {jobs} jobs and {leases} chains or file changes left{frozen}")
 }
 
 async fn list_remaining(client: &Client, queue: &str, kill: bool) -> Result<Vec<String>> {

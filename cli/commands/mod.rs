@@ -8,6 +8,8 @@ pub mod fs;
 pub mod gate;
 pub mod job;
 pub mod jobtracker;
+pub mod replicate;
+pub mod switchover;
 pub mod tasktracker;
 pub mod tracker;
 pub mod verify;

@@ -11,11 +11,14 @@ use crate::signals::Signals;
 pub async fn submit(
     signals: &mut Signals,
     client: &Client,
-    spec: &JobSpec,
+    mut ship: impl AsyncFnMut() -> mrs_client::Result<JobSpec>,
     wait_for_gate: bool,
 ) -> Result<(Accepted, bool)> {
     loop {
-        let mut submission = std::pin::pin!(client.submit(spec));
+        // Afresh each time, because the cluster may have moved to a site that lacks the job's files.
+        let shipped_to = client.address();
+        let spec = signals.or_interrupted(ship()).await??;
+        let mut submission = std::pin::pin!(client.submit(&spec));
         let (outcome, interrupted) = match signals.or_interrupted(&mut submission).await {
             Ok(outcome) => (outcome, false),
             Err(_) => {
@@ -33,6 +36,7 @@ pub async fn submit(
                 ));
                 signals.or_interrupted(client.wait_for_gate(&closure.queue)).await??;
             }
+            Err(mrs_client::Error::Refused(_)) if client.address() != shipped_to && !interrupted => {}
             outcome => return Ok((outcome?, interrupted)),
         }
     }

@@ -80,7 +80,7 @@ impl Session<'_> {
     }
 
     async fn run_jobs(&mut self, driver: &mut Driver, client: &Client) -> Result<()> {
-        while let Some(mut spec) = self.signals.or_interrupted(driver.next_job(client)).await?? {
+        while let Some(spec) = self.signals.or_interrupted(driver.next_job(client)).await?? {
             if self.arguments.detach && driver.is_waiting() {
                 return Err(Error::DetachWithDriver);
             }
@@ -90,8 +90,7 @@ impl Session<'_> {
                     &self.signals.or_interrupted(client.plan(&spec)).await??,
                 );
             }
-            self.signals.or_interrupted(driver.ship(client, &mut spec)).await??;
-            let Some(status) = self.run_job(client, &spec).await? else { break };
+            let Some(status) = self.run_job(driver, client, spec).await? else { break };
             let logs = self.pass_on_logs(client, &status.id).await;
             view::ending(self.global, &status).and(logs)?;
             mention_skipped_records(&status);
@@ -101,9 +100,15 @@ impl Session<'_> {
     }
 
     /// The job's final status, or none if it is left to run.
-    async fn run_job(&mut self, client: &Client, spec: &JobSpec) -> Result<Option<JobStatus>> {
+    async fn run_job(
+        &mut self,
+        driver: &mut Driver,
+        client: &Client,
+        mut spec: JobSpec,
+    ) -> Result<Option<JobStatus>> {
+        let ship = async || driver.ship(client, &mut spec).await.map(|()| spec.clone());
         let (accepted, interrupted) =
-            submit(&mut self.signals, client, spec, self.arguments.wait_for_gate).await?;
+            submit(&mut self.signals, client, ship, self.arguments.wait_for_gate).await?;
         self.has_run = true;
         announce(&accepted);
         let id = &accepted.job;

@@ -64,12 +64,12 @@ impl Client {
         request
     }
 
-    fn follow_redirect(&self, address: &str) -> Result<()> {
+    fn follow_redirect(&self, address: &str) -> Result<Authorized> {
         tracing::warn!("the cluster has moved to {address}; put that address in your cluster file");
         let mut connection = self.connection();
         let cluster = ClusterFile { address: address.into(), ..connection.0.clone() };
         *connection = (cluster.clone(), cluster.connect()?);
-        Ok(())
+        Ok(connection.1.clone())
     }
 
     /// Makes a call, again and again while the JobTracker is out of reach, up to a limit.
@@ -79,9 +79,10 @@ impl Client {
     {
         let started = Instant::now();
         let (mut lost_at, mut redirects) = (None, 0..MAX_REDIRECTS);
+        // Only this call's own redirect may move it: its first try may have taken effect where it began.
+        let mut channel = self.connection().1.clone();
         loop {
-            let channel = self.connection().1.clone();
-            let status = match call(channel).await {
+            let status = match call(channel.clone()).await {
                 Ok(response) => {
                     self.has_answered.store(true, Relaxed);
                     return Ok(response.into_inner());
@@ -91,7 +92,7 @@ impl Client {
             if let Some(Ok(address)) = status.metadata().get(REDIRECT_HEADER).map(MetadataValue::to_str)
                 && redirects.next().is_some()
             {
-                self.follow_redirect(address)?;
+                channel = self.follow_redirect(address)?;
                 continue;
             }
             let error = self.interpret(&status);

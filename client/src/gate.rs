@@ -56,7 +56,8 @@ impl Client {
         self.watch_gate(queue, is_open).await.map(drop)
     }
 
-    async fn watch_gate(&self, queue: &str, mut is_awaited: impl FnMut(&Gate) -> bool) -> Result<Gate> {
+    /// Waits until `is_awaited` holds of the gates and of what is left in `queue`.
+    pub async fn watch_gate(&self, queue: &str, mut is_awaited: impl FnMut(&Gate) -> bool) -> Result<Gate> {
         loop {
             match self.gate_of(queue).await? {
                 gate if is_awaited(&gate) => return Ok(gate),

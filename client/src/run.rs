@@ -24,8 +24,16 @@ impl Client {
     pub async fn start(&self, request: &JobRequest) -> Result<Run> {
         let mut driver = Driver::start(request, Stdio::inherit())?;
         let mut spec = driver.next_job(self).await?.ok_or(Error::NoJob)?;
-        driver.ship(self, &mut spec).await?;
-        let (reports, status) = watch::channel(self.status(&self.submit(&spec).await?.job).await?);
+        let accepted = loop {
+            let shipped_to = self.address();
+            driver.ship(self, &mut spec).await?;
+            match self.submit(&spec).await {
+                // The cluster has just moved, to a site that lacks the job's files.
+                Err(Error::Refused(_)) if self.address() != shipped_to => {}
+                outcome => break outcome?,
+            }
+        };
+        let (reports, status) = watch::channel(self.status(&accepted.job).await?);
         let kill = CancellationToken::new();
         let mut chain = Chain { client: self.clone(), driver, reports, kill: kill.clone() };
         let task = tokio::spawn(async move {

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use mrs_proto::lease_change::Change;
 use mrs_proto::transport::random_token;
-use mrs_proto::{AuditPage, AuditQuery, ChangedPaths, Empty, LeaseChange, Site, SiteIdentity};
+use mrs_proto::{
+    AuditPage, AuditQuery, ChangedPaths, Empty, Holdings, LeaseChange, Site, SiteIdentity, SurveyQuery,
+};
 
 use crate::calls::call;
 use crate::{Client, Result};
@@ -74,6 +76,11 @@ impl Client {
 
     async fn change_lease(&self, key: &str, change: Change) -> Result<()> {
         call!(self, site_stub.keep_lease, LeaseChange { key: key.into(), change: Some(change) }).map(drop)
+    }
+
+    /// What the JobTracker finds at each of these absolute paths or URIs, counting up to about `max_files`.
+    pub async fn survey(&self, paths: Vec<Vec<u8>>, max_files: u64) -> Result<Vec<Holdings>> {
+        Ok(call!(self, site_stub.survey, SurveyQuery { paths, max_files })?.holdings)
     }
 
     /// The site's role, and its warehouse.

@@ -13,7 +13,17 @@
 //! # }
 //! ```
 
+mod error;
+mod event;
+mod replication;
+mod sites;
+mod switchover;
 mod transfer;
 
+pub use error::MoveError;
+pub use event::{Event, Lag};
 pub use mrs_proto::{Conflicts, Finding, FindingKind, TransferOptions, TransferReport};
+pub use replication::Replication;
+pub use sites::Sites;
+pub use switchover::{ForcedPromotion, Switched, Switchover, abort_switchover, force_promotion};
 pub use transfer::{Reread, Transfer, TransferError, outcome_of};

@@ -11,6 +11,7 @@ pub mod frame;
 mod ids;
 mod messages;
 pub mod side_files;
+mod site;
 pub mod text;
 mod transfer;
 #[cfg(feature = "grpc")]
@@ -59,6 +60,11 @@ pub const DEFAULT_RACK: &str = "/default-rack";
 
 /// The largest executable that a job may have.
 pub const MAX_UPLOAD_BYTES: u64 = 2 << 30;
+
+/// Whether this is a name under which `mrs` stages, claims or records, and so no part of anyone's data.
+pub fn is_own_name(name: &std::ffi::OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".mrs-")
+}
 
 /// The processor and system that this program was built for.
 pub fn platform() -> String {

@@ -128,6 +128,11 @@ pub trait FileSystem: Send + Sync {
         Ok(())
     }
 
+    /// How many more bytes can be written at `path`, which need not exist, if the storage says.
+    fn free_bytes(&self, _path: &Path) -> io::Result<Option<u64>> {
+        Ok(None)
+    }
+
     /// Fails if jobs may not use this path.
     fn check_public(&self, _path: &Path) -> Result<()> {
         Ok(())

@@ -20,6 +20,7 @@ mod jobtracker_restart;
 mod limits;
 mod locality;
 mod lost_tracker;
+mod moving;
 mod nondeterminism;
 mod output;
 mod partitions;

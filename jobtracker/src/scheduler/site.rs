@@ -42,8 +42,7 @@ impl Scheduler {
                 return Err(Refusal::NotDrained(left));
             }
             let detail = if next.follows.is_empty() {
-                self.standing.closures.remove("");
-                "promoted: this site takes jobs".into()
+                "promoted: this site follows no other".into()
             } else {
                 format!("fenced in favour of the site {}", next.follows)
             };

@@ -8,6 +8,7 @@ mod job_files;
 mod reload;
 mod site_api;
 mod submission;
+mod survey;
 mod tracker_api;
 mod transfers;
 mod uploads;

@@ -5,16 +5,19 @@ use std::time::Duration;
 
 use mrs_proto::lease_change::Change;
 use mrs_proto::{
-    AuditPage, AuditQuery, ChangedPaths, Empty, Lease, LeaseChange, Role, Site, SiteIdentity, bytes_to_path,
-    path_to_bytes, site_control_server,
+    AuditPage, AuditQuery, ChangedPaths, Empty, Lease, LeaseChange, Role, Site, SiteIdentity, SurveyQuery,
+    SurveyReply, bytes_to_path, path_to_bytes, site_control_server,
 };
 use mrs_storage::Location;
 use tokio::task::block_in_place;
 use tonic::{Request, Status};
 
 use super::Shared;
-use super::callers::{caller, key_of};
+use super::callers::{Redirect, caller, key_of};
 use super::client_api::Reply;
+use super::event_loop::wall_clock;
+use super::survey::survey;
+use crate::planning::PlanError;
 use crate::scheduler::Refusal;
 use crate::state::JournalError;
 
@@ -72,7 +75,11 @@ impl Shared {
 
 #[tonic::async_trait]
 impl site_control_server::SiteControl for SiteApi {
-    async fn keep_lease(&self, request: Request<LeaseChange>) -> Reply<Empty> {
+    async fn keep_lease(&self, mut request: Request<LeaseChange>) -> Reply<Empty> {
+        // A lease is kept where it was opened, and must not draw its holder's other calls away.
+        if !matches!(request.get_ref().change, Some(Change::Open(_))) {
+            Redirect::postpone(&mut request);
+        }
         let owner = caller(&request, Role::Submitter)?.name;
         let key = key_of(&owner, &request.get_ref().key);
         match request.into_inner().change {
@@ -102,7 +109,7 @@ impl site_control_server::SiteControl for SiteApi {
     async fn read_audit(&self, request: Request<AuditQuery>) -> Reply<AuditPage> {
         caller(&request, Role::Viewer)?;
         let AuditQuery { after, limit, wait_millis } = request.into_inner();
-        let read = || block_in_place(|| self.0.journal.read_audit(after, limit.min(MAX_PAGE)));
+        let read = || block_in_place(|| self.0.journal.read_audit(after, limit.min(MAX_PAGE), wall_clock()));
         let mut growth = self.0.audit_growth.subscribe();
         let page = read()?;
         if !page.entries.is_empty() || wait_millis == 0 {
@@ -111,6 +118,15 @@ impl site_control_server::SiteControl for SiteApi {
         let _ =
             tokio::time::timeout(Duration::from_millis(wait_millis).min(MAX_WAIT), growth.changed()).await;
         Ok(read()?.into())
+    }
+
+    async fn survey(&self, request: Request<SurveyQuery>) -> Reply<SurveyReply> {
+        caller(&request, Role::Admin)?;
+        let SurveyQuery { paths, max_files } = request.into_inner();
+        let _turn = self.0.planning.acquire().await;
+        let look = |path: &Vec<u8>| Ok(survey(&self.0.planner.resolve(path)?, max_files)?);
+        let holdings = block_in_place(|| paths.iter().map(look).collect::<Result<_, PlanError>>())?;
+        Ok(SurveyReply { holdings }.into())
     }
 
     async fn get_site(&self, request: Request<Empty>) -> Reply<Site> {

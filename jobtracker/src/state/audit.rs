@@ -16,7 +16,7 @@ pub(super) fn append(connection: &Connection, entry: &AuditEntry) -> Result<()> 
 
 impl Journal {
     /// Up to `limit` entries after a position, or else the last ones.
-    pub fn read_audit(&self, after: Option<u64>, limit: u32) -> Result<AuditPage> {
+    pub fn read_audit(&self, after: Option<u64>, limit: u32, now: u64) -> Result<AuditPage> {
         let connection = self.lock();
         let last: i64 =
             connection.query_row("SELECT coalesce(max(position), 0) FROM audit", [], |row| row.get(0))?;
@@ -27,6 +27,7 @@ impl Journal {
         Ok(AuditPage {
             entries: rows(&connection, query, params![after, limit], entry)?,
             last_position: last as u64,
+            now,
         })
     }
 }

@@ -68,8 +68,9 @@ impl Journal {
         if let Some(original) = original {
             self.import_identity(original)?;
             self.set_fact(CERTIFICATES, &original.certificates)?;
-            let Site { id, warehouse, logged_trees, .. } = original.site.clone().unwrap_or_default();
-            site.follows = id;
+            let Site { id, warehouse, logged_trees, last_job, .. } =
+                original.site.clone().unwrap_or_default();
+            (site.follows, site.last_job) = (id, last_job.saturating_add(Site::JOB_NUMBER_LEAD));
             site.foreign_trees =
                 logged_trees.into_iter().chain([warehouse]).filter(|tree| !tree.is_empty()).collect();
             let reason = "this site is a replica until `mrs switchover` promotes it".into();

@@ -150,6 +150,11 @@ impl FileSystem for Local {
         File::open(path)?.sync_all()
     }
 
+    fn free_bytes(&self, path: &Path) -> io::Result<Option<u64>> {
+        let space = path.ancestors().find(|folder| folder.exists()).map(rustix::fs::statvfs).transpose()?;
+        Ok(space.map(|space| space.f_bavail.saturating_mul(space.f_frsize)))
+    }
+
     fn check_public(&self, path: &Path) -> Result<()> {
         crate::private_folder::refuse_private(path)
     }

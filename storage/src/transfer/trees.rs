@@ -1,17 +1,12 @@
 //! The two ends of a transfer.
 
-use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
+pub(super) use mrs_proto::is_own_name;
 use mrs_proto::{Inode, InodeKind, TransferSetup, bytes_to_path};
 
 use super::{Abilities, Lost, TransferError, Transferable};
 use crate::{Error, Location, Result};
-
-/// Whether this is a name under which `mrs` stages, claims or records, and so no part of anyone's data.
-pub(super) fn is_own_name(name: &OsStr) -> bool {
-    name.as_encoded_bytes().starts_with(b".mrs-")
-}
 
 pub(super) fn is_folder(inode: &Inode) -> bool {
     inode.kind() == InodeKind::Folder
