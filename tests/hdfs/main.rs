@@ -5,6 +5,7 @@
 mod harness;
 mod server;
 
+mod distcp;
 mod faults;
 mod files;
 mod jobs;

@@ -7,6 +7,7 @@ mod support;
 
 mod commit;
 mod connection;
+mod distcp;
 mod files;
 mod jobs;
 mod uploads;

@@ -113,6 +113,12 @@ pub(crate) fn note_lost(lost: &mut Lost, attribute: &str) {
     *lost.entry(attribute.into()).or_default() += 1;
 }
 
+pub(super) fn add_lost(lost: &mut Lost, more: Lost) {
+    for (attribute, count) in more {
+        *lost.entry(attribute).or_default() += count;
+    }
+}
+
 /// Says whether `attribute` was set. If the storage refused, that is noted and no error.
 pub(crate) fn unless_refused(outcome: io::Result<()>, attribute: &str, lost: &mut Lost) -> io::Result<bool> {
     use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};

@@ -9,17 +9,18 @@ mod assemble;
 mod place;
 mod tally;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Mutex, PoisonError};
 
 use mrs_proto::{
-    Conflicts, FindingKind, Inode, Message, PlannedFolder, TransferPlace, TransferPlan, TransferReport,
-    bytes_to_path, path_to_bytes,
+    Conflicts, Finding, FindingKind, Inode, Message, PlannedFolder, TransferPlace, TransferPlan,
+    TransferReport, bytes_to_path, path_to_bytes,
 };
 use tally::{Copy, Origin, Tally};
 
+use super::storage::add_lost;
 use super::trees::{is_folder, topmost};
 use super::{Lost, Staging, TransferError, Trees, try_map};
 use crate::commit::Winner;
@@ -52,20 +53,15 @@ pub fn publish(place: &TransferPlace, winners: &[Winner]) -> Result<Published> {
         }
         let trash = staging.home.join("trash").join(&plan.stamp);
         let lost = Publisher::new(&plan, &trees, &staging, winners, &tally).run(is_ready, &trash)?;
-        for (attribute, count) in lost {
-            *tally.report.lost_attributes.entry(attribute).or_default() += count;
-        }
+        add_lost(&mut tally.report.lost_attributes, lost);
         tally.report.trash = if plan.removals.is_empty() { Vec::new() } else { path_to_bytes(trash.uri()) };
     }
     Ok(Published { report: tidy(tally.report), refusal: None })
 }
 
 fn tidy(mut report: TransferReport) -> TransferReport {
-    report.findings.sort_by(|a, b| {
-        a.path()
-            .cmp(b.path())
-            .then((b.kind == FindingKind::Type as i32).cmp(&(a.kind == FindingKind::Type as i32)))
-    });
+    let is_minor = |finding: &Finding| finding.kind() != FindingKind::Type;
+    report.findings.sort_by(|a, b| (a.path(), is_minor(a)).cmp(&(b.path(), is_minor(b))));
     // What is of the wrong type is missing too, which goes without saying.
     report.findings.dedup_by(|later, first| {
         later.path == first.path && (first.kind(), later.kind()) == (FindingKind::Type, FindingKind::Missing)
@@ -75,9 +71,9 @@ fn tidy(mut report: TransferReport) -> TransferReport {
 
 /// Finds the files that someone has written since they were listed.
 fn find_late_conflicts(plan: &TransferPlan, trees: &Trees, tally: &mut Tally) -> Result<()> {
-    let new: std::collections::HashSet<_> =
+    let new: HashSet<_> =
         plan.folders.iter().filter(|it| it.target.is_none()).map(|it| bytes_to_path(&it.path)).collect();
-    let cleared: std::collections::HashSet<_> = plan.removals.iter().map(|removal| &removal.path).collect();
+    let cleared: HashSet<_> = plan.removals.iter().map(|removal| &removal.path).collect();
     let copies = tally.copies.iter().map(|copy| &copy.item);
     let replaced = copies.filter(|item| {
         !cleared.contains(&item.path) && !item.path().parent().is_some_and(|it| new.contains(it))
@@ -184,9 +180,7 @@ impl<'a> Publisher<'a> {
     fn dress(&self, location: &Location, like: &Inode) -> Result<()> {
         let mut lost = Lost::new();
         location.dress(like, &mut lost)?;
-        for (attribute, count) in lost {
-            *self.lost.lock().unwrap_or_else(PoisonError::into_inner).entry(attribute).or_default() += count;
-        }
+        add_lost(&mut self.lost.lock().unwrap_or_else(PoisonError::into_inner), lost);
         Ok(())
     }
 

@@ -10,6 +10,7 @@ use mrs_proto::{
 
 use crate::Result;
 use crate::commit::{SUCCESS_MARKER, Winner};
+use crate::transfer::storage::add_lost;
 use crate::transfer::{TransferError, Trees, note_lost};
 
 /// A file or link to put in place.
@@ -58,9 +59,7 @@ impl Tally {
                 .first()
                 .ok_or_else(|| TransferError::NotStaged(winner.attempt.clone().into()))?;
             let batch = BatchResult::decode(&receipt.receipt[..]).map_err(TransferError::from)?;
-            for (attribute, count) in batch.lost_attributes {
-                *tally.report.lost_attributes.entry(attribute).or_default() += count;
-            }
+            add_lost(&mut tally.report.lost_attributes, batch.lost_attributes);
             results.extend(
                 batch.results.into_iter().filter_map(|mut result| Some((index, result.item.take()?, result))),
             );

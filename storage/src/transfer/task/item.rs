@@ -8,6 +8,7 @@ use mrs_proto::{FileLayout, Inode, InodeKind, ItemOutcome, ItemResult, TransferI
 
 use super::content::{Hash, Trouble, hash};
 use super::{Stage, Task};
+use crate::transfer::storage::add_lost;
 use crate::transfer::{Lost, TransferError};
 use crate::{Location, Result};
 
@@ -82,9 +83,7 @@ impl Task<'_> {
         } else {
             (ItemOutcome::Staged, self.copy(item, stage, &file, &mut lost)?)
         };
-        for (attribute, count) in lost {
-            *self.lost.lock().unwrap_or_else(PoisonError::into_inner).entry(attribute).or_default() += count;
-        }
+        add_lost(&mut self.lost.lock().unwrap_or_else(PoisonError::into_inner), lost);
         Ok(staged)
     }
 
@@ -126,17 +125,19 @@ impl Task<'_> {
             stage.staging.file_of(item, &stage.staging.root.join(&earlier.folder)),
             self.shared_offset(item),
         );
-        let range = offset.map_or(0..item.length(), |_| item.range());
         let found = match offset {
             // Other tasks change it all the while, so no listing of it holds.
-            Some(offset) => {
-                let shared = std::fs::File::open(&old.path).and_then(|mut shared| {
-                    io::Seek::seek(&mut shared, io::SeekFrom::Start(offset)).map(|_| shared)
-                });
-                self.hash_copy(shared, item.length())?
+            Some(_) => {
+                let mut shared = old
+                    .storage()
+                    .draft(&old.path, FileLayout::default(), offset)
+                    .map_err(old.cannot("open"))?;
+                self.hash_copy(shared.read_back(), item.length())?
             }
             None => match old.inspect()?.filter(|found| found.size == item.length()) {
-                Some(found) => self.hash_copy(old.storage().open(&old.path, range, &found), item.length())?,
+                Some(found) => {
+                    self.hash_copy(old.storage().open(&old.path, 0..found.size, &found), item.length())?
+                }
                 None => None,
             },
         };
