@@ -10,6 +10,7 @@ pub mod formats;
 pub mod frame;
 mod ids;
 mod messages;
+pub mod offspring;
 pub mod side_files;
 mod site;
 pub mod text;

@@ -13,6 +13,12 @@ fn with_child(cluster: &Cluster, script: &str) -> String {
     format!("-D 'probe.map.child=echo $$ > {}; {script}'", cluster.path("child").display())
 }
 
+/// As [`with_child`], but `script` runs as a daemon does: in a session of its own, with its parent gone.
+fn with_daemon(cluster: &Cluster, script: &str) -> String {
+    cluster.write("daemon", format!("echo $$ > {}; {script}", cluster.path("child").display()));
+    format!("-D 'probe.map.child=setsid --fork sh {}'", cluster.path("daemon").display())
+}
+
 fn child(cluster: &Cluster) -> u32 {
     wait_for("the child to start", || fs::read_to_string(cluster.path("child")).ok()?.trim().parse().ok())
 }
@@ -74,6 +80,32 @@ fn workers_and_their_children_die_with_the_tracker() {
     let processes = [hold.wait_for(1)[0].1, child(&cluster)];
     cluster.trackers.clear();
     processes.into_iter().for_each(wait_until_dead);
+}
+
+#[test]
+fn a_child_that_leaves_the_process_group_counts_towards_the_memory_limit() {
+    let cluster = Cluster::of(1);
+    let glutton = with_daemon(&cluster, "dd if=/dev/zero bs=100M count=1 | sleep 300");
+    let job = cluster
+        .start_count(1, &format!("{ONE_TRY} -D probe.map.hang=1 -D mrs.task.memory.limit=64m {glutton}"));
+    job.finish().exits(1).says("over the limit of 64");
+    wait_until_dead(child(&cluster));
+}
+
+#[test]
+fn a_child_that_leaves_the_process_group_ends_with_its_job_its_worker_or_its_tracker() {
+    for ending in ["job", "worker", "tracker"] {
+        let mut cluster = Cluster::of(1);
+        let (hold, daemon) = (cluster.hold("map"), with_daemon(&cluster, "exec sleep 300"));
+        let _job = cluster.start_count(1, &format!("{ONE_TRY} {} {daemon}", hold.option));
+        let (worker, child) = (hold.wait_for(1)[0].1, child(&cluster));
+        match ending {
+            "job" => hold.release(),
+            "worker" => assert!(signal(worker, Signal::KILL)),
+            _ => cluster.trackers.clear(),
+        }
+        wait_until_dead(child);
+    }
 }
 
 #[test]

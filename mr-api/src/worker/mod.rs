@@ -8,6 +8,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use mrs_proto::offspring::{MARK_VARIABLE, kill_marked};
 use mrs_proto::worker_report::Report;
 use mrs_proto::{JobSetup, Progress, Task, WorkerReport, bytes_to_path, frame};
 pub(crate) use panic::catch_panic;
@@ -83,6 +84,9 @@ fn receive_tasks(socket: UnixStream) -> Receiver<Task> {
     let (sender, tasks) = mpsc::sync_channel(1);
     std::thread::spawn(move || {
         while frame::read(&socket).is_ok_and(|task| sender.send(task).is_ok()) {}
+        if let Ok(mark) = std::env::var(MARK_VARIABLE) {
+            kill_marked(&mark);
+        }
         // The TaskTracker made this process the leader of a group, which holds the job's children.
         let _ = kill_current_process_group(Signal::KILL);
     });

@@ -15,7 +15,7 @@ use crate::worker::{MemoryWatch, Worker, WorkerEvent};
 impl Attempt<'_> {
     pub(super) async fn supervise(&self, worker: &mut Worker, task: &Task) -> Result<TaskDone, Stop> {
         let timeout = Duration::from_millis(self.brief.timeout_millis);
-        let (group, limit) = (worker.group(), self.brief.memory_limit);
+        let limit = self.brief.memory_limit;
         let mut peak = 0;
         let mut checks = tokio::time::interval_at(Instant::now() + MemoryWatch::PERIOD, MemoryWatch::PERIOD);
         checks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
@@ -32,7 +32,7 @@ impl Attempt<'_> {
                         break (Blame::Limit, format!("the task made no progress for {}, the limit that mapreduce.task.timeout sets", humantime::format_duration(timeout)));
                     }
                     if limit > 0 {
-                        peak = self.machine.memory.used_by(group).max(peak);
+                        peak = self.machine.memory.used_by(&worker.family).max(peak);
                     }
                     if peak <= limit {
                         continue;

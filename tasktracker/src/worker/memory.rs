@@ -1,8 +1,12 @@
-//! The resident memory of process groups, from one reading of `/proc` that all attempts share.
+//! The resident memory of workers and their offspring, from one reading of `/proc` that all attempts share.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
+
+use mrs_proto::offspring::{mark_of, processes};
+
+use super::Family;
 
 /// Where the fields are in `/proc/PID/stat`, counted from after the command's name.
 const GROUP_FIELD: usize = 2;
@@ -13,14 +17,21 @@ pub(crate) struct MemoryWatch(Mutex<Option<Reading>>);
 
 struct Reading {
     good_until: Instant,
-    bytes_by_group: HashMap<i32, u64>,
+    bytes: HashMap<Owner, u64>,
+}
+
+/// A process counts under its mark, or under its group if it has none.
+#[derive(PartialEq, Eq, Hash)]
+enum Owner {
+    Mark(String),
+    Group(i32),
 }
 
 impl MemoryWatch {
     /// How often to ask.
     pub const PERIOD: Duration = Duration::from_millis(100);
 
-    pub fn used_by(&self, group: i32) -> u64 {
+    pub fn used_by(&self, family: &Family) -> u64 {
         // An attempt that comes during a reading asks again at its next check.
         let mut reading = match self.0.try_lock() {
             Ok(reading) => reading,
@@ -28,21 +39,24 @@ impl MemoryWatch {
             Err(std::sync::TryLockError::Poisoned(poison)) => PoisonError::into_inner(poison),
         };
         reading.take_if(|reading| reading.good_until <= Instant::now());
-        reading.get_or_insert_with(read).bytes_by_group.get(&group).copied().unwrap_or(0)
+        let bytes = &reading.get_or_insert_with(read).bytes;
+        let owners = [Owner::Mark(family.mark.clone()), Owner::Group(family.group.id())];
+        owners.iter().filter_map(|owner| bytes.get(owner)).sum()
     }
 }
 
 fn read() -> Reading {
     let started = Instant::now();
-    let mut bytes_by_group = HashMap::new();
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let processes = entries.filter(|entry| entry.file_name().as_encoded_bytes()[0].is_ascii_digit());
-    for (group, pages) in processes.filter_map(|entry| parse(&std::fs::read(entry.path().join("stat")).ok()?))
-    {
-        *bytes_by_group.entry(group).or_default() += pages * rustix::param::page_size() as u64;
+    let mut bytes = HashMap::new();
+    for process in processes() {
+        let stat = std::fs::read(format!("/proc/{process}/stat")).unwrap_or_default();
+        if let Some((group, pages @ 1..)) = parse(&stat) {
+            let owner = mark_of(process).map_or(Owner::Group(group), Owner::Mark);
+            *bytes.entry(owner).or_default() += pages * rustix::param::page_size() as u64;
+        }
     }
     // With very many processes, reading still takes no more than a fiftieth of a core.
-    Reading { good_until: started + (MemoryWatch::PERIOD / 2).max(50 * started.elapsed()), bytes_by_group }
+    Reading { good_until: started + (MemoryWatch::PERIOD / 2).max(50 * started.elapsed()), bytes }
 }
 
 fn parse(stat: &[u8]) -> Option<(i32, u64)> {

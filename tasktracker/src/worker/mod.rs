@@ -10,6 +10,8 @@ use std::time::Duration;
 
 pub(crate) use memory::MemoryWatch;
 use mrs_proto::child::{ChildSocket, ProcessGroup};
+use mrs_proto::offspring::{MARK_VARIABLE, kill_marked};
+use mrs_proto::transport::random_token;
 use mrs_proto::worker_report::Report;
 use mrs_proto::{CLUSTER_VARIABLE, JobSetup, ROLE_VARIABLE, Task, WorkerReport};
 pub(crate) use pool::Pool;
@@ -33,10 +35,21 @@ pub(crate) enum WorkerEvent {
     Exited(ExitStatus),
 }
 
-/// Dropping it kills the process and all of its children.
+/// A worker and its offspring: the processes in its group or with its mark. Dropping it kills them.
+pub(crate) struct Family {
+    group: ProcessGroup,
+    mark: String,
+}
+
+impl Drop for Family {
+    fn drop(&mut self) {
+        kill_marked(&self.mark);
+    }
+}
+
 pub(crate) struct Worker {
     child: Child,
-    group: ProcessGroup,
+    pub family: Family,
     socket: ChildSocket,
     socket_is_open: bool,
     /// Its standard output and error, together.
@@ -54,6 +67,8 @@ impl Worker {
         let ((socket, their_socket), (printed, their_pipe)) = (ChildSocket::pair()?, io::pipe()?);
         command.env_remove(CLUSTER_VARIABLE).env(ROLE_VARIABLE, "worker").current_dir(folder);
         command.stdin(their_socket).stdout(their_pipe.try_clone()?).stderr(their_pipe);
+        let mark = random_token();
+        command.env(MARK_VARIABLE, &mark);
         let mut tries_left = BUSY_TRIES;
         let (child, group) = loop {
             match ProcessGroup::spawn(&mut command) {
@@ -64,12 +79,17 @@ impl Worker {
             }
             tokio::time::sleep(BUSY_PAUSE).await;
         };
+        let family = Family { group, mark };
         let printed = pipe::Receiver::from_owned_fd(printed.into())?;
-        Ok(Self { child, group, socket, socket_is_open: true, printed, pipe_is_open: true, has_setup: false })
-    }
-
-    pub fn group(&self) -> i32 {
-        self.group.id()
+        Ok(Self {
+            child,
+            family,
+            socket,
+            socket_is_open: true,
+            printed,
+            pipe_is_open: true,
+            has_setup: false,
+        })
     }
 
     fn is_alive(&mut self) -> bool {
@@ -115,7 +135,7 @@ impl Worker {
 
     /// Kills the process and its children, and waits for it to go.
     pub async fn stop(mut self) {
-        drop(self.group);
+        drop(self.family);
         let _ = tokio::time::timeout(EXIT_TIME, self.child.wait()).await;
     }
 }
