@@ -166,6 +166,11 @@ impl Tracker {
             }
             order::Order::EndJob(job) => job.parse().into_iter().for_each(|job| self.end_job(job)),
             order::Order::Retire(_) => self.retired = self.leaving,
+            order::Order::PeerLost(name) => {
+                for (_, handle) in self.running() {
+                    handle.lost_peers.send_if_modified(|lost| lost.insert(name.clone()));
+                }
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
-use crate::harness::{Cluster, QUICK_EXPIRY, counter, is_alive, wait_until, wait_until_dead};
+use crate::harness::{Cluster, QUICK_EXPIRY, counter, is_alive, signal, wait_until, wait_until_dead};
 
 /// One failure would end the job.
 const NO_RETRIES: &str = "-D mapreduce.map.maxattempts=1 -D mapreduce.reduce.maxattempts=1";
@@ -50,6 +50,23 @@ fn a_tracker_that_returns_kills_its_stale_attempts_and_deletes_its_dead_jobs() {
     wait_until_dead(stale);
     cluster.wait_until_scratch_is_gone();
     cluster.wait_for_state("node1", "active");
+}
+
+#[test]
+fn a_reduce_stops_waiting_for_a_silent_peer_once_that_is_declared_lost() {
+    let mut cluster = Cluster::with_settings(1, "tracker_expiry = '4s'\nheartbeat = '100ms'");
+    let hold = cluster.hold("map");
+    let job = cluster.start_count(2, &format!("--reducers 1 {} -D probe.map.only=_m_000001_", hold.option));
+    let first = hold.wait_for(1)[0].1;
+    // node1 keeps the output of the first map, and the second moves to node2.
+    cluster.add_tracker("node2", "--slots 1");
+    cluster.run("tracker drain node1").succeeds();
+    signal(first, Signal::KILL);
+    hold.wait_for(2);
+    cluster.trackers["node1"].signal(Signal::STOP);
+    hold.release();
+    cluster.assert_counted(job);
+    assert!(cluster.trackers["node2"].stderr().contains("the JobTracker declared it lost"));
 }
 
 #[test]

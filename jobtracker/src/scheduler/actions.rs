@@ -59,6 +59,8 @@ pub enum Command {
     Discard(AttemptId),
     EndJob(JobId),
     Retire,
+    /// By its name.
+    PeerLost(String),
 }
 
 /// A change to the journal.

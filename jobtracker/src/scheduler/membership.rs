@@ -191,11 +191,26 @@ impl Scheduler {
 
     fn lose(&mut self, id: TrackerId) {
         self.disconnect(id);
+        self.tell_readers_of_loss(id);
         self.write_off_all_but(id, &BTreeSet::new());
         self.trackers.update(id, |tracker| tracker.link = Link::Lost);
         self.forgive(id);
         self.journal(Record::TrackerLeft(self.trackers[id].identity.name.clone()));
         self.end_recovery_if_all_reported();
+    }
+
+    /// Only a reduce's own tracker knows whether it still waits for the lost one's map output.
+    fn tell_readers_of_loss(&mut self, id: TrackerId) {
+        let jobs = self.trackers[id].jobs.iter().filter_map(|job| self.jobs.get(job));
+        let readers: BTreeSet<_> = jobs
+            .filter(|job| job.has_outputs_on(id))
+            .flat_map(|job| &job.attempts)
+            .filter(|(attempt, _)| attempt.task.kind == TaskKind::Reduce)
+            .map(|(_, reduce)| reduce.tracker)
+            .collect();
+        for reader in readers {
+            self.send(reader, Command::PeerLost(self.trackers[id].identity.name.clone()));
+        }
     }
 
     fn forget(&mut self, id: TrackerId) {

@@ -144,6 +144,7 @@ fn to_order(command: Command, briefed: &mut HashMap<JobId, Arc<JobBrief>>) -> Or
             order::Order::EndJob(job.to_string())
         }
         Command::Retire => order::Order::Retire(Empty {}),
+        Command::PeerLost(name) => order::Order::PeerLost(name),
     };
     Order { order: Some(order) }
 }

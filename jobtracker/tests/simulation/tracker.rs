@@ -183,7 +183,8 @@ impl World {
             Command::Discard(attempt) => self.discard(at, attempt),
             Command::EndJob(job) => self.end_job(at, job),
             Command::Retire if self.trackers[at].leaving => self.leave(at),
-            Command::Retire => {}
+            // A reduce here gathers in an instant, so none is waiting for the peer.
+            Command::Retire | Command::PeerLost(_) => {}
         }
     }
 

@@ -1,9 +1,11 @@
 //! What a running attempt shares with the tracker: its progress, its log, and the way to kill it.
 
+use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use mrs_proto::Progress;
 use mrs_proto::text::Size;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 const MAX_LOG: Size = Size(4 << 20);
@@ -13,6 +15,8 @@ const TAIL_LINES: usize = 10;
 #[derive(Default)]
 pub(crate) struct Handle {
     pub cancel: CancellationToken,
+    /// The names of the trackers that have been declared lost since the launch.
+    pub lost_peers: watch::Sender<HashSet<String>>,
     progress: Mutex<Option<Progress>>,
     status: Mutex<String>,
     log: Mutex<Log>,

@@ -175,12 +175,12 @@ impl Attempt<'_> {
         .map_err(Stop::Socket)?;
         let mut shares = Vec::new();
         if self.id.task.kind == TaskKind::Reduce {
-            shares = shuffle::gather(self.machine, self.brief, self.id, &self.scratch.path).await.map_err(
-                |error| match error {
+            shares = shuffle::gather(self.machine, self.brief, self.id, self.handle, &self.scratch.path)
+                .await
+                .map_err(|error| match error {
                     GatherError::Lost(lost) => Stop::InputLost(lost),
                     GatherError::Disk(cause) => Stop::Scratch { path: self.scratch.path.clone(), cause },
-                },
-            )?;
+                })?;
         }
         let task = Task {
             attempt,

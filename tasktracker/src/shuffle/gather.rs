@@ -16,7 +16,7 @@ use tokio::time::{sleep, timeout};
 use tonic::transport::Channel;
 use tonic::{Code, Status};
 
-use crate::attempt::Machine;
+use crate::attempt::{Handle, Machine};
 
 const PARALLEL_FETCHES: usize = 8;
 const TRIES: u32 = 3;
@@ -57,6 +57,7 @@ pub(crate) async fn gather(
     machine: &Machine,
     brief: &JobBrief,
     reduce: AttemptId,
+    handle: &Handle,
     scratch: &Path,
 ) -> Result<Vec<MapShare>, GatherError> {
     let mut shares = machine.outputs.shares(reduce.job(), reduce.task.index);
@@ -77,8 +78,14 @@ pub(crate) async fn gather(
                 machine.peers.client(address, &brief.shuffle_secret),
                 scratch.join(format!("fetched-{}", peers.len())),
             );
-            let name = name.clone();
-            fetches.spawn(async move { (name, fetch_with_retries(client, request, path).await) });
+            let (name, mut lost_peers) = (name.clone(), handle.lost_peers.subscribe());
+            fetches.spawn(async move {
+                let outcome = tokio::select! {
+                    outcome = fetch_with_retries(client, request, path) => outcome,
+                    _ = lost_peers.wait_for(|lost| lost.contains(&name)) => Err(FetchError::PeerLost),
+                };
+                (name, outcome)
+            });
         }
         match fetches.join_next().await.transpose().map_err(|panic| GatherError::Disk(panic.into()))? {
             Some((_, Ok(fetched))) => shares.extend(fetched),
@@ -112,6 +119,8 @@ enum FetchError {
     Call(#[from] Status),
     #[error("it sent nothing for {STALL:?}")]
     Stalled(#[from] tokio::time::error::Elapsed),
+    #[error("the JobTracker declared it lost")]
+    PeerLost,
     #[error(transparent)]
     Disk(#[from] io::Error),
 }
