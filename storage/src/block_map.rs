@@ -6,7 +6,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use mrs_proto::child::{describe_exit, run_shell};
+use mrs_proto::child::{describe_failure, run_shell};
 
 use crate::{Block, InputFile};
 
@@ -25,8 +25,8 @@ pub struct BlockMap {
 pub enum BlockMapError {
     #[error("{0}")]
     Run(#[from] io::Error),
-    #[error("it {ending}: {stderr}")]
-    Failed { ending: String, stderr: String },
+    #[error("it {0}")]
+    Failed(String),
     #[error(
         "its output is not lines like {{\"path\": \"…\", \"offset\": 0, \"length\": 1, \"hosts\": [\"…\"]}}: {0}"
     )]
@@ -50,9 +50,7 @@ impl BlockMap {
             paths.dedup();
             let output = run_shell(&self.command, &paths, BATCH_TIME).await?;
             if !output.status.success() {
-                let stderr =
-                    String::from_utf8_lossy(&output.stderr).lines().last().unwrap_or("no message").to_owned();
-                return Err(BlockMapError::Failed { ending: describe_exit(output.status), stderr });
+                return Err(BlockMapError::Failed(describe_failure(&output)));
             }
             let mut blocks: HashMap<PathBuf, Vec<Block>> = HashMap::new();
             for line in serde_json::Deserializer::from_slice(&output.stdout).into_iter() {

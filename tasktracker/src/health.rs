@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mrs_proto::child::{describe_exit, run_shell};
+use mrs_proto::child::{describe_failure, run_shell};
 use tokio::sync::mpsc;
 
 use crate::Error;
@@ -32,7 +32,7 @@ async fn check(command: &str) -> Option<String> {
     match String::from_utf8_lossy(&output.stdout).lines().find(|line| line.starts_with("ERROR")) {
         Some(line) => Some(line.chars().take(MAX_REPORT_CHARS).collect()),
         None => {
-            (!output.status.success()).then(|| format!("the health script {}", describe_exit(output.status)))
+            (!output.status.success()).then(|| format!("the health script {}", describe_failure(&output)))
         }
     }
 }

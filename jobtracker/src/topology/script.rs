@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use mrs_proto::child::{describe_exit, run_shell};
+use mrs_proto::child::{describe_failure, run_shell};
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 
@@ -18,8 +18,8 @@ pub(super) struct Script {
 pub(super) enum ScriptError {
     #[error(transparent)]
     Run(#[from] std::io::Error),
-    #[error("it {ending}: {stderr}")]
-    Failed { ending: String, stderr: String },
+    #[error("it {0}")]
+    Failed(String),
     #[error("it must print one rack, such as /dc1/rack2, for each of its {0} arguments")]
     Malformed(usize),
 }
@@ -34,8 +34,7 @@ impl Script {
             let output =
                 tokio::runtime::Handle::current().block_on(run_shell("exec", &arguments, TIME_LIMIT))?;
             if !output.status.success() {
-                let stderr = String::from_utf8_lossy(&output.stderr).trim().to_owned();
-                return Err(ScriptError::Failed { ending: describe_exit(output.status), stderr });
+                return Err(ScriptError::Failed(describe_failure(&output)));
             }
             let printed: Option<Vec<_>> =
                 String::from_utf8_lossy(&output.stdout).split_whitespace().map(super::parse_rack).collect();
