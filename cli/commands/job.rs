@@ -36,7 +36,10 @@ pub async fn run(command: Command, global: &Global) -> Result<()> {
         Command::Status { id } => {
             print::result(global, &view::to_json(&client.status(&id).await?), view::describe)
         }
-        Command::Wait { id } => view::ending(global, &view::follow(&client, &id).await?),
+        Command::Wait { id } => {
+            client.expect_jobtracker();
+            view::ending(global, &view::follow(&client, &id).await?)
+        }
         Command::Kill { id } => {
             client.kill(&id).await?;
             print::result(global, &view::to_json(&client.wait(&id, |_| ()).await?), |_| {

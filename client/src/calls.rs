@@ -18,7 +18,7 @@ use crate::{Error, Result};
 
 /// For a JobTracker that has never answered: more likely absent than restarting.
 const FIRST_PATIENCE: Duration = Duration::from_secs(3);
-/// For one that has, and whose jobs go on without it.
+/// For one that has, or that is known to have a job, which goes on without it.
 const LATER_PATIENCE: Duration = Duration::from_secs(600);
 const PAUSE: Duration = Duration::from_millis(100);
 
@@ -32,19 +32,25 @@ pub(crate) type Stub = JobTrackerClient<Authorized>;
 pub struct Client {
     connection: Arc<Mutex<(ClusterFile, Authorized)>>,
     is_pinned: bool,
-    has_answered: Arc<AtomicBool>,
+    /// Whether there is reason to think that a JobTracker which does not answer will be back.
+    is_expected: Arc<AtomicBool>,
 }
 
 impl Client {
     /// Connects at the first call. Needs a tokio runtime.
     pub fn new(cluster: &ClusterFile) -> Result<Self> {
         let connection = Arc::new(Mutex::new((cluster.clone(), cluster.connect()?)));
-        Ok(Self { connection, is_pinned: false, has_answered: Arc::default() })
+        Ok(Self { connection, is_pinned: false, is_expected: Arc::default() })
     }
 
     /// Like [`Self::new`], but stays with this JobTracker when it sends its clients to another site.
     pub fn pinned(cluster: &ClusterFile) -> Result<Self> {
         Ok(Self { is_pinned: true, ..Self::new(cluster)? })
+    }
+
+    /// Takes a JobTracker that is out of reach to be restarting, even if it has never answered this client.
+    pub fn expect_jobtracker(&self) {
+        self.is_expected.store(true, Relaxed);
     }
 
     fn connection(&self) -> MutexGuard<'_, (ClusterFile, Authorized)> {
@@ -84,7 +90,7 @@ impl Client {
         loop {
             let status = match call(channel.clone()).await {
                 Ok(response) => {
-                    self.has_answered.store(true, Relaxed);
+                    self.expect_jobtracker();
                     return Ok(response.into_inner());
                 }
                 Err(status) => status,
@@ -99,18 +105,18 @@ impl Client {
             if !matches!(error, Error::Unreachable { .. }) {
                 return Err(error);
             }
-            let has_answered = self.has_answered.load(Relaxed);
-            if has_answered && lost_at.is_none() {
+            let is_expected = self.is_expected.load(Relaxed);
+            if is_expected && lost_at.is_none() {
                 tracing::warn!(
-                    "lost the JobTracker ({}); trying again for {} minutes",
+                    "lost the JobTracker at {} ({}); trying again for {} minutes",
+                    self.address(),
                     describe(&status),
                     LATER_PATIENCE.as_secs() / 60
                 );
             }
             let lost_at = *lost_at.get_or_insert_with(Instant::now);
-            if if has_answered { lost_at + LATER_PATIENCE } else { started + FIRST_PATIENCE }
-                <= Instant::now()
-            {
+            let deadline = if is_expected { lost_at + LATER_PATIENCE } else { started + FIRST_PATIENCE };
+            if deadline <= Instant::now() {
                 return Err(error);
             }
             sleep(PAUSE).await;

@@ -26,6 +26,19 @@ fn during_planning_the_client_submits_again_and_there_is_one_job() {
 }
 
 #[test]
+fn a_wait_that_starts_while_it_is_down_lasts_until_the_job_ends() {
+    let mut cluster = Cluster::of(0);
+    let id = cluster.detach("sleep -- --each 1ms");
+    cluster.jobtracker = None;
+    let waiting = cluster.start(&format!("job wait {id}"));
+    waiting.wait_for_message("trying again for 10 minutes");
+    cluster.run(&format!("job status {id}")).exits(75);
+    cluster.restart_jobtracker();
+    cluster.add_tracker("node1", "");
+    waiting.finish().succeeds();
+}
+
+#[test]
 fn a_submission_whose_answer_was_lost_yields_the_same_job() {
     let mut cluster = Cluster::of(0);
     let file = ClusterFile::load(&cluster.path("state/cluster.toml")).unwrap();
