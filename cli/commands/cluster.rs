@@ -45,7 +45,7 @@ pub struct Arguments {
 }
 
 pub async fn run(Command::Up(arguments): Command, global: &Global) -> Result<()> {
-    let mut signals = Signals::listen()?;
+    let mut signals = Signals::listen_with_hang_up()?;
     let temporary = TemporaryFolder::create()?;
     let folder = arguments.folder.as_deref().unwrap_or(temporary.path());
     let mut daemons = Daemons {

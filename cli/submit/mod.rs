@@ -30,7 +30,8 @@ pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
     if arguments.detach && cluster.is_none() {
         return Err(Error::DetachWithoutCluster);
     }
-    let signals = Signals::listen()?;
+    // A job on a cluster outlives the terminal.
+    let signals = if cluster.is_some() { Signals::listen() } else { Signals::listen_with_hang_up() }?;
     let request = arguments.request()?;
     let logs = arguments.logs.as_deref().filter(|path| *path != Path::new("-"));
     let logs = logs.map(|path| File::create(path).map_err(Error::cannot("create", path))).transpose()?;

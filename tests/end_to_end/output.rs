@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 
-use crate::harness::{Cluster, Sandbox, is_alive, job_program, wait_until};
+use crate::harness::{Cluster, Process, Sandbox, is_alive, job_program, wait_until};
 
 #[test]
 fn an_existing_output_is_refused_and_untouched() {
@@ -67,7 +67,7 @@ fn a_folder_that_appears_meanwhile_is_not_replaced() {
 
 #[test]
 fn ctrl_c_kills_the_job_and_leaves_no_file_or_worker() {
-    for signal in [Signal::INT, Signal::TERM] {
+    for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
         let sandbox = Sandbox::new();
         sandbox.write("in", "x\n");
         let hold = sandbox.hold("reduce");
@@ -82,6 +82,29 @@ fn ctrl_c_kills_the_job_and_leaves_no_file_or_worker() {
         assert!(!is_alive(worker) && !sandbox.path("out").exists());
         sandbox.assert_tidy();
     }
+}
+
+#[test]
+fn a_job_under_nohup_outlives_its_terminal() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", "x\n");
+    let hold = sandbox.hold("reduce");
+    let mrs = sandbox.command(&format!(
+        "submit-job {} --input in --output out {}",
+        job_program("probe"),
+        hold.option
+    ));
+    let mut nohup = std::process::Command::new("nohup");
+    nohup
+        .arg(mrs.get_program())
+        .args(mrs.get_args())
+        .current_dir(sandbox.path("."))
+        .env_remove("MRS_CLUSTER");
+    let job = Process::start(&mut nohup);
+    hold.wait_for(1);
+    job.signal(Signal::HUP);
+    hold.release();
+    job.finish().succeeds();
 }
 
 #[test]
