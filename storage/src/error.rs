@@ -12,6 +12,8 @@ pub enum Error {
     NoMatch(PathBuf),
     #[error("{} does not exist, and is not a valid pattern: {cause}", path.display())]
     BadPattern { path: PathBuf, cause: globset::ErrorKind },
+    #[error("{} has **, which would match one name only; write * for that, or name the folder, which is read to any depth", .0.display())]
+    RecursivePattern(PathBuf),
     #[error("{} is not a regular file or a folder; save its data to a file first", .0.display())]
     NotAFile(PathBuf),
     #[error("the link {} leads back to a folder that holds it; remove it, or name the files with a pattern", .0.display())]

@@ -104,6 +104,9 @@ fn expand(input: &Location, mut skipped: Option<&mut Vec<PathBuf>>) -> Result<Ve
                 found.push((folder.join(name), Some(entry)));
                 continue;
             }
+            if pattern == "**" {
+                return Err(Error::RecursivePattern(input.uri()));
+            }
             is_pattern = true;
             let glob = GlobBuilder::new(pattern).backslash_escape(true).empty_alternates(true).build();
             let glob = glob

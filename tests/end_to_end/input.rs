@@ -68,6 +68,15 @@ fn globs_match_by_name_and_a_name_that_exists_is_not_a_glob() {
 }
 
 #[test]
+fn a_recursive_glob_is_refused_rather_than_read_one_level_deep() {
+    let sandbox = Sandbox::new();
+    for name in ["in/top.txt", "in/a/middle.txt", "in/a/b/deep.txt"] {
+        sandbox.write(name, name);
+    }
+    sandbox.run("submit-job sort --input 'in/**/*.txt' --output out").exits(2).says("name the folder");
+}
+
+#[test]
 fn many_small_files_are_packed_into_few_maps() {
     let sandbox = Sandbox::new();
     (0..1500).for_each(|number| sandbox.write(format!("in/{number}"), format!("word {}\n", number % 2)));
