@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use mrs_jobtracker::Config;
 use mrs_jobtracker::scheduler::{Refusal, Scheduler};
-use mrs_proto::{AcceptedJob, JobId, Part, Priority, TaskPolicy};
+use mrs_proto::{AcceptedJob, GateChange, JobId, Part, Priority, TaskPolicy};
 
 use crate::builders;
 use crate::faults::Fault;
@@ -22,8 +22,7 @@ pub enum Request {
     Submit(usize),
     Kill(usize),
     Priority(usize),
-    /// Whether to close it.
-    Gate(bool),
+    Gate(GateChange),
     Drain(usize, bool),
     Config(Config),
     Topology(usize),
@@ -34,7 +33,7 @@ pub enum Request {
 pub enum Answer {
     Accepted { job: usize, id: JobId, is_new: bool },
     Killed(JobId),
-    Gate(bool),
+    Gate(GateChange),
     Other,
 }
 
@@ -97,7 +96,8 @@ impl World {
                     .map(Request::Submit)
                     .collect();
                 if self.faults.are_over {
-                    again.push(Request::Gate(false));
+                    let open = |queue: &String| GateChange { queue: queue.clone(), ..GateChange::default() };
+                    again.extend(self.oracle.gates.closed().map(open).map(Request::Gate));
                     again.extend(self.oracle.drained.iter().map(|&at| Request::Drain(at, false)));
                 }
                 return again.into_iter().for_each(|request| self.send_request(request));
@@ -128,9 +128,9 @@ impl World {
             Request::Priority(job) => {
                 scheduler.job_with_key(&job.to_string()).map(|id| scheduler.on_priority(id, priority));
             }
-            Request::Gate(close) => {
-                scheduler.on_gate("admin", mrs_proto::GateChange { close, ..Default::default() }).unwrap();
-                return Answer::Gate(close);
+            Request::Gate(change) => {
+                scheduler.on_gate("admin", change.clone()).unwrap();
+                return Answer::Gate(change);
             }
             Request::Drain(at, drained) => {
                 self.oracle.drained.insert(at);

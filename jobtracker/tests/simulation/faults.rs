@@ -8,6 +8,7 @@ use fastrand::Rng;
 use mrs_jobtracker::Config;
 use mrs_jobtracker::config::{JobOrder, QueueConfig};
 use mrs_jobtracker::scheduler::Millis;
+use mrs_proto::GateChange;
 
 use crate::clients::{QUEUES, Request};
 use crate::tracker::Happening;
@@ -116,8 +117,12 @@ impl World {
             Fault::ClockJump => self.shell.clock_error = self.rng.u64(..7_200_000),
             Fault::RepeatedSubmission => self.send_request(Request::Submit(job)),
             Fault::GateChange => {
-                self.send_request(Request::Gate(true));
-                self.agenda.after(span / 3, Event::Client(Request::Gate(false)));
+                // No queue means the whole cluster.
+                let queue = QUEUES.get(self.rng.usize(..=QUEUES.len())).copied().unwrap_or_default();
+                let open = GateChange { queue: queue.into(), ..GateChange::default() };
+                let close = GateChange { close: true, freeze: self.rng.bool(), ..open.clone() };
+                self.send_request(Request::Gate(close));
+                self.agenda.after(span / 2, Event::Client(Request::Gate(open)));
             }
             Fault::PriorityChange => self.send_request(Request::Priority(job)),
             Fault::Kill => self.send_request(Request::Kill(job)),

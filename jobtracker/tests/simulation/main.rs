@@ -10,6 +10,7 @@ mod agenda;
 mod builders;
 mod clients;
 mod faults;
+mod gates;
 mod network;
 mod oracle;
 mod shell;

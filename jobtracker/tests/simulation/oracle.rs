@@ -11,6 +11,7 @@ use mrs_storage::commit::Winner;
 
 use crate::clients::Answer;
 use crate::faults::{Fault, Faults};
+use crate::gates::Gates;
 use crate::world::World;
 
 /// The group and name of the one counter that the jobs keep.
@@ -48,7 +49,7 @@ pub struct Oracle {
     pub drained: BTreeSet<usize>,
     launched: BTreeSet<AttemptId>,
     started: BTreeSet<TaskId>,
-    gate_is_closed: bool,
+    pub gates: Gates,
 }
 
 impl Oracle {
@@ -57,7 +58,7 @@ impl Oracle {
     }
 
     pub fn check_start(&self, scheduler: &Scheduler) {
-        assert_eq!(scheduler.gate("").closure.is_some(), self.gate_is_closed, "a restart moved the gate");
+        assert_eq!(Gates::from(scheduler.gate("")), self.gates, "a restart moved a gate");
     }
 
     /// From here on, a batch's answers hold even if a crash keeps them from their clients.
@@ -82,14 +83,25 @@ impl Oracle {
         for answer in answers {
             match *answer {
                 Answer::Accepted { job, id, is_new } => {
-                    assert_eq!(self.job(id).accepted.key, job.to_string());
-                    assert!(!(is_new && self.gate_is_closed), "{id} got past the closed gate");
+                    let accepted = &self.jobs[&id].accepted;
+                    assert_eq!(accepted.key, job.to_string());
+                    assert!(!(is_new && self.gates.refuse(&accepted.queue)), "{id} got past a closed gate");
                 }
                 Answer::Killed(id) => self.job(id).is_killed = true,
-                Answer::Gate(is_closed) => self.gate_is_closed = is_closed,
+                Answer::Gate(ref change) => self.gates.change(change),
                 Answer::Other => {}
             }
         }
+        for record in records {
+            if let Record::JobProgress(id, progress) = record {
+                let starts_publishing = progress.publishing && progress.outcome.is_none();
+                assert!(!(starts_publishing && self.is_frozen(*id)), "{id} is published while frozen");
+            }
+        }
+    }
+
+    fn is_frozen(&self, id: JobId) -> bool {
+        self.gates.freeze(&self.jobs[&id].accepted.queue)
     }
 
     pub fn check_nothing_is_lost(&self, scheduler: &Scheduler) {
@@ -101,6 +113,7 @@ impl Oracle {
     pub fn check_command(&mut self, command: &Command) {
         let Command::Launch { attempt, brief, .. } = command else { return };
         assert!(self.launched.insert(*attempt), "{attempt} was used twice");
+        assert!(!self.is_frozen(attempt.job()), "{attempt} starts while frozen");
         let job = self.job(attempt.job());
         assert!(!job.is_killed && !job.is_cleaned_up && job.published.is_none(), "{attempt} is too late");
         if attempt.task.kind != TaskKind::Plan {
