@@ -33,13 +33,18 @@ impl Client {
                 outcome => break outcome?,
             }
         };
-        let (reports, status) = watch::channel(self.status(&accepted.job).await?);
+        // The job has been accepted, so it must be followed even if this one report is lost.
+        let bare = JobStatus { id: accepted.job, ..JobStatus::default() };
+        let (reports, status) = watch::channel(self.status(&bare.id).await.unwrap_or(bare));
         let kill = CancellationToken::new();
-        let mut chain = Chain { client: self.clone(), driver, reports, kill: kill.clone() };
+        let mut chain = Chain { client: self.clone(), driver, reports, kill: kill.clone(), running: None };
         let task = tokio::spawn(async move {
             let outcome = chain.run().await;
-            let cleaned = chain.driver.clean_up(&chain.client).await;
-            outcome.and_then(|status| cleaned.map(|()| status))
+            if let Err(error) = chain.clean_up().await {
+                let left: Vec<_> = chain.driver.datasets().collect();
+                tracing::warn!("cannot clean up after the program, so {left:?} may be left: {error}");
+            }
+            outcome
         });
         Ok(Run { status, kill, task })
     }
@@ -72,13 +77,26 @@ struct Chain {
     driver: Driver,
     reports: watch::Sender<JobStatus>,
     kill: CancellationToken,
+    /// The job that has not been seen to end.
+    running: Option<String>,
 }
 
 impl Chain {
+    /// Datasets stay unless every job that could use them is known to have ended.
+    async fn clean_up(&mut self) -> Result<()> {
+        if let Some(job) = &self.running {
+            self.client.kill_unless_ended(job).await?;
+            self.client.wait(job, |_| ()).await?;
+        }
+        self.driver.clean_up(&self.client).await
+    }
+
     async fn run(&mut self) -> Result<JobStatus> {
         let mut job = self.reports.borrow().id.clone();
         loop {
+            self.running = Some(job.clone());
             let status = self.follow(&job).await?;
+            self.running = None;
             self.reports.send_replace(status.clone());
             if status.state() != JobState::Succeeded || !self.driver.is_waiting() {
                 return Ok(status);

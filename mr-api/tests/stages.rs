@@ -189,3 +189,25 @@ fn a_record_is_not_skipped_once_it_has_had_an_effect_or_for_a_fault_of_the_machi
     assert_fails(run("1 x\n"), "already written part of its result");
     assert_fails(run("disk\n"), "on fire");
 }
+
+#[test]
+#[should_panic(expected = "call `secondary_sort` once")]
+fn a_second_secondary_sort_is_refused() {
+    let mapped = Stage::<()>::read::<Utf8Lines>().map(|_, _: &mut Emitter<((u8, u8), u8), ()>| Ok(()));
+    drop(mapped.secondary_sort().secondary_sort());
+}
+
+#[test]
+fn each_map_gets_its_n_lines() {
+    let stage = || -> Stage {
+        Stage::read::<mr_api::NLines>()
+            .option(mr_api::options::LINES_PER_MAP, 2)
+            .map(|line, out: &mut Output| {
+                out.write(line);
+                Ok(())
+            })
+            .into()
+    };
+    let outcome = Trial::new(stage).input("a\nb\r\nc\nd\ne\n").run().unwrap();
+    assert_eq!(outcome.files().values().collect::<Vec<_>>(), [&b"a\nb\n"[..], b"c\nd\n", b"e\n"]);
+}

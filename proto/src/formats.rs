@@ -1,6 +1,7 @@
 //! What the planner and the workers must agree on about files: their codecs, and the formats' properties.
 
 use std::fmt;
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 /// Whether to compress the output.
@@ -25,7 +26,43 @@ pub const LINES_PER_MAP: &[&str] =
 pub const UTF16_MARKS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
 
 /// Reading these as they are would give a wrong answer without any error.
-const UNKNOWN_SUFFIXES: [&str; 9] = ["7z", "br", "lzma", "lzo", "lzo_deflate", "rar", "tgz", "xz", "zip"];
+const UNKNOWN_SUFFIXES: &[&str] = &[
+    "7z",
+    "bgz",
+    "br",
+    "lzma",
+    "lzo",
+    "lzo_deflate",
+    "rar",
+    "tar",
+    "tbz",
+    "tbz2",
+    "tgz",
+    "txz",
+    "tzst",
+    "xz",
+    "z",
+    "zip",
+];
+
+/// A line belongs to the range that holds the byte before it, so each cut is one byte ahead of a line.
+/// Gives up after `limit` cuts.
+pub fn line_cuts(text: impl Read, lines_per_map: u64, limit: u64) -> io::Result<Vec<u64>> {
+    let (mut cuts, mut lines, mut previous) = (Vec::new(), 0, 0);
+    for (offset, byte) in (0u64..).zip(BufReader::with_capacity(256 << 10, text).bytes()) {
+        let byte = byte?;
+        if previous == b'\n' || (previous == b'\r' && byte != b'\n') {
+            lines += 1;
+            // Only the first range may start at 0, so an empty first line shares its map.
+            cuts.extend((lines % lines_per_map == 0 && offset > 1).then(|| offset - 1));
+            if cuts.len() as u64 > limit {
+                break;
+            }
+        }
+        previous = byte;
+    }
+    Ok(cuts)
+}
 
 /// A way to compress a file. It parses from its name, its suffix or the name of Hadoop's class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +85,7 @@ pub enum Codec {
 #[derive(Debug, thiserror::Error)]
 pub enum CodecError {
     #[error(
-        "the input {} is compressed in a way that mrs cannot read; unpack it, or use one of {names}",
+        "the input {} is packed or compressed in a way that mrs cannot read; unpack it, or use one of {names}",
         .0.display(), names = Codec::names()
     )]
     UnknownSuffix(PathBuf),
@@ -91,10 +128,14 @@ impl Codec {
     pub fn of_file(path: &Path) -> Result<Option<Self>, CodecError> {
         let Some(suffix) = path.extension() else { return Ok(None) };
         let is_suffix = |known: &&str| suffix.eq_ignore_ascii_case(known);
-        if UNKNOWN_SUFFIXES.iter().any(is_suffix) {
+        let codec = Self::ALL.into_iter().find(|codec| codec.spellings()[..2].iter().any(is_suffix));
+        let inner = path.file_stem().and_then(|stem| Path::new(stem).extension());
+        if UNKNOWN_SUFFIXES.iter().any(is_suffix)
+            || codec.is_some() && inner.is_some_and(|inner| inner.eq_ignore_ascii_case("tar"))
+        {
             return Err(CodecError::UnknownSuffix(path.into()));
         }
-        Ok(Self::ALL.into_iter().find(|codec| codec.spellings()[..2].iter().any(is_suffix)))
+        Ok(codec)
     }
 }
 
@@ -112,5 +153,19 @@ impl std::str::FromStr for Codec {
         let is_named = |codec: &Self| codec.spellings().iter().any(|known| name.eq_ignore_ascii_case(known));
         let alias = (name == "org.apache.hadoop.io.compress.DeflateCodec").then_some(Self::Deflate);
         Self::ALL.into_iter().find(is_named).or(alias).ok_or_else(|| CodecError::UnknownName(name.into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn archives_are_not_taken_for_text() {
+        for name in ["x.tar", "x.tar.gz", "x.TAR.zst", "x.Z", "x.tbz2", "x.bgz"] {
+            assert!(Codec::of_file(name.as_ref()).is_err(), "{name}");
+        }
+        assert_eq!(Codec::of_file("tar.gz".as_ref()).unwrap(), Some(Codec::Gzip));
+        assert_eq!(Codec::of_file("x.tar.log".as_ref()).unwrap(), None);
     }
 }

@@ -8,6 +8,11 @@ use std::path::{Component, Path, PathBuf};
 use flate2::bufread::MultiGzDecoder;
 use mrs_proto::{Packing, SideFile};
 
+/// So that a small archive cannot fill the disk.
+const MAX_UNPACKED_GIB: u64 = 16;
+/// What even an empty file or a folder counts as.
+const ENTRY_SIZE: u64 = 4096;
+
 /// Holds `<hash>/<packing>/` for each unpacked archive of a cache.
 fn folder_beside(cache: &Path) -> PathBuf {
     cache.with_file_name("mrs-archives")
@@ -53,15 +58,55 @@ fn check_inside(name: &Path) -> io::Result<()> {
     if name.components().all(|step| matches!(step, Component::Normal(_) | Component::CurDir)) {
         return Ok(());
     }
-    let cause = format!("its entry {name:?} leads outside its folder; pack it again with relative names");
-    Err(io::Error::new(ErrorKind::InvalidData, cause))
+    Err(leads_outside(name))
+}
+
+fn leads_outside(name: &Path) -> io::Error {
+    let cause =
+        format!("its entry {name:?} leads outside its folder; pack it again with relative names and links");
+    io::Error::new(ErrorKind::InvalidData, cause)
+}
+
+/// `name` is the link's path from `root`. A link to nothing is judged by its steps.
+fn check_link(root: &Path, name: &Path) -> io::Result<()> {
+    let link = root.join(name);
+    let target = fs::read_link(&link)?;
+    let is_inside = match link.canonicalize() {
+        Ok(end) => target.is_relative() && end.starts_with(root.canonicalize()?),
+        Err(_) => {
+            let climb = target.components().take_while(|&step| step == Component::ParentDir).count();
+            climb < name.components().count()
+                && check_inside(&target.components().skip(climb).collect::<PathBuf>()).is_ok()
+        }
+    };
+    if is_inside { Ok(()) } else { Err(leads_outside(name)) }
+}
+
+/// Adds an entry of `size` bytes to `total`.
+fn count_size(total: &mut u64, size: u64) -> io::Result<()> {
+    *total = total.saturating_add(size.max(ENTRY_SIZE));
+    if *total > MAX_UNPACKED_GIB << 30 {
+        let cause = format!("it unpacks to more than the limit of {MAX_UNPACKED_GIB} GiB; make it smaller");
+        return Err(io::Error::new(ErrorKind::InvalidData, cause));
+    }
+    Ok(())
+}
+
+/// Follows a tar's bytes. A whole one has an end mark before this, but the library does not insist.
+struct PastTheEnd;
+
+impl Read for PastTheEnd {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(io::Error::new(ErrorKind::UnexpectedEof, "it is truncated; copy or pack it again"))
+    }
 }
 
 fn untar(archive: impl Read, folder: &Path) -> io::Result<()> {
-    let mut archive = tar::Archive::new(archive);
+    let (mut archive, mut size) = (tar::Archive::new(archive.chain(PastTheEnd)), 0);
     for entry in archive.entries()? {
         let mut entry = entry?;
         check_inside(&entry.path()?)?;
+        count_size(&mut size, entry.size())?;
         entry.unpack_in(folder)?;
         if entry.header().entry_type().is_dir() {
             // A read-only folder could be neither filled nor deleted.
@@ -69,7 +114,7 @@ fn untar(archive: impl Read, folder: &Path) -> io::Result<()> {
         }
     }
     // A compressed stream has its checksum at the very end.
-    io::copy(&mut archive.into_inner(), &mut io::sink()).map(drop)
+    io::copy(&mut archive.into_inner().into_inner().0, &mut io::sink()).map(drop)
 }
 
 fn unzip(archive: BufReader<File>, folder: &Path) -> io::Result<()> {
@@ -77,10 +122,14 @@ fn unzip(archive: BufReader<File>, folder: &Path) -> io::Result<()> {
     for name in archive.file_names() {
         check_inside(Path::new(&*name?))?;
     }
+    let mut size = 0;
+    for index in 0..archive.len() {
+        count_size(&mut size, archive.by_index_raw(index)?.size())?;
+    }
     Ok(archive.extract(folder)?)
 }
 
-/// Makes files read-only, so that one task does not change them for the next by mistake.
+/// Makes files read-only, so that one task does not change them for the next by mistake, and checks links.
 fn protect(root: &Path) -> io::Result<()> {
     let mut folders = vec![root.to_owned()];
     while let Some(folder) = folders.pop() {
@@ -90,6 +139,8 @@ fn protect(root: &Path) -> io::Result<()> {
             let metadata = entry.metadata()?;
             if metadata.is_dir() {
                 folders.push(entry.path());
+            } else if metadata.is_symlink() {
+                check_link(root, entry.path().strip_prefix(root).map_err(io::Error::other)?)?;
             } else if metadata.is_file() {
                 let run_bit = metadata.permissions().mode() & 0o100;
                 fs::set_permissions(entry.path(), Permissions::from_mode(0o400 | run_bit))?;
@@ -97,4 +148,48 @@ fn protect(root: &Path) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn unpacked(archive: &[u8]) -> Result<(), String> {
+        let folder = tempfile::tempdir().unwrap();
+        untar(archive, folder.path()).and_then(|()| protect(folder.path())).map_err(|cause| cause.to_string())
+    }
+
+    /// With `d/up`, a link to the top, and `d/link`.
+    fn with_link(target: &str) -> Vec<u8> {
+        let mut archive = tar::Builder::new(Vec::new());
+        for (name, target) in [("d/up", ".."), ("d/link", target)] {
+            let mut header = tar::Header::new_gnu();
+            header.set_entry_type(tar::EntryType::Symlink);
+            header.set_size(0);
+            archive.append_link(&mut header, name, target).unwrap();
+        }
+        archive.into_inner().unwrap()
+    }
+
+    #[test]
+    fn links_must_stay_inside() {
+        for target in ["up/d", "../d", "../missing"] {
+            assert_eq!(unpacked(&with_link(target)), Ok(()), "{target}");
+        }
+        for target in ["/", "/missing", "../..", "../../missing", "up/..", "up/../missing"] {
+            assert!(unpacked(&with_link(target)).unwrap_err().contains("leads outside"), "{target}");
+        }
+    }
+
+    #[test]
+    fn a_cut_between_entries_and_too_great_a_size_are_refused() {
+        for length in [0, 512, 1024] {
+            assert!(unpacked(&with_link("up")[..length]).unwrap_err().contains("truncated"), "{length}");
+        }
+        let mut header = tar::Header::new_gnu();
+        header.set_path("large").unwrap();
+        header.set_size(17 << 30);
+        header.set_cksum();
+        assert!(unpacked(header.as_bytes()).unwrap_err().contains("limit of 16 GiB"));
+    }
 }

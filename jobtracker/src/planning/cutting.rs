@@ -1,8 +1,8 @@
 //! Where each input file may be cut, going by its format, its codec and its encoding.
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, Read};
 
-use mrs_proto::formats::{Codec, CodecError, UTF16_MARKS};
+use mrs_proto::formats::{Codec, CodecError, UTF16_MARKS, line_cuts};
 use mrs_proto::{Part, Splitting};
 use mrs_storage::{InputFile, Location};
 
@@ -65,25 +65,6 @@ fn is_utf16(file: &InputFile) -> bool {
     let mut mark = [0; 2];
     open(file, 2).and_then(|mut start| start.read_exact(&mut mark)).is_ok()
         && UTF16_MARKS.contains(&&mark[..])
-}
-
-/// A line belongs to the range that holds the byte before it, so each cut is one byte ahead of a line.
-/// Gives up after `limit` cuts.
-fn line_cuts(text: impl Read, lines_per_map: u64, limit: u64) -> io::Result<Vec<u64>> {
-    let (mut cuts, mut lines, mut previous) = (Vec::new(), 0, 0);
-    for (offset, byte) in (0u64..).zip(BufReader::with_capacity(256 << 10, text).bytes()) {
-        let byte = byte?;
-        if previous == b'\n' || (previous == b'\r' && byte != b'\n') {
-            lines += 1;
-            // Only the first range may start at 0, so an empty first line shares its map.
-            cuts.extend((lines % lines_per_map == 0 && offset > 1).then(|| offset - 1));
-            if cuts.len() as u64 > limit {
-                break;
-            }
-        }
-        previous = byte;
-    }
-    Ok(cuts)
 }
 
 /// A file that is in one piece may be readable only from its start, so its windows of a sample are joined

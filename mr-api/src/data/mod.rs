@@ -1,5 +1,6 @@
 //! How keys and values become bytes.
 
+mod field_names;
 mod key;
 mod key_field;
 mod sorted;

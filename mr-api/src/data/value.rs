@@ -30,6 +30,12 @@ pub trait Value: 'static {
     /// The value that encodes to `bytes`.
     fn decode(bytes: &[u8]) -> Result<Self::Item<'_>>;
 
+    /// The names of the fields and variants in the type, which its encoding leaves out.
+    #[doc(hidden)]
+    fn field_names() -> Vec<&'static [&'static str]> {
+        Vec::new()
+    }
+
     /// Whether records are grouped by only the start of their key, and the rest belongs to the value.
     #[doc(hidden)]
     const STARTS_IN_KEY: bool = false;
@@ -48,6 +54,10 @@ const BINCODE: Configuration<LittleEndian, Varint, Limit<{ 1 << 30 }>> =
 impl<T: Serialize + DeserializeOwned + 'static> Value for T {
     type Item<'a> = T;
     type Owned = T;
+
+    fn field_names() -> Vec<&'static [&'static str]> {
+        super::field_names::of::<T>()
+    }
 
     #[inline(always)]
     fn into_owned(value: T) -> T {

@@ -11,7 +11,8 @@
 //! | 2 | Where in the page its first new record starts, or 0 |
 //! | 8 | The XXH3 of the rest of the page, seeded with the page's offset plus the eight bytes above |
 //!
-//! The rest of the pages, end to end, is records, each after its length in LEB128. The first names the type.
+//! The rest of the pages, end to end, is records, each after its length in LEB128. The first names the type
+//! and its fields.
 
 use std::marker::PhantomData;
 
@@ -28,8 +29,9 @@ const VERSION: u8 = 1;
 
 /// Any [`Value`], in files that are fast to read again: the format for data between the jobs of a chain.
 ///
-/// Damage and truncation fail the job. So does a file that was written from a type of another name, since its
-/// bytes might decode to nonsense; after renaming a type, turn off [`CHECK_TYPE`].
+/// Damage and truncation fail the job. So does a file that was written from a type of another name, or with
+/// other fields or another order of them, since its bytes might decode to nonsense. After only renaming, turn
+/// off [`CHECK_TYPE`].
 ///
 /// ```
 /// use mr_api::{Binary, Output, Stage};
@@ -41,9 +43,10 @@ const VERSION: u8 = 1;
 pub struct Binary<V: ?Sized>(PhantomData<V>);
 
 /// Without modules, so that a type may move to another module or program.
-fn type_name<V: ?Sized>() -> String {
+fn describe<V: Value + ?Sized>() -> String {
     let words = std::any::type_name::<V>().split_inclusive(|c: char| "<>()[],;& ".contains(c));
-    words.filter_map(|word| word.rsplit("::").next()).collect()
+    let name: String = words.filter_map(|word| word.rsplit("::").next()).collect();
+    V::field_names().iter().fold(name, |text, names| format!("{text} {{{}}}", names.join(", ")))
 }
 
 fn checksum(page: &[u8], offset: u64) -> [u8; 8] {
@@ -164,17 +167,17 @@ impl Reader {
     }
 
     /// Passes the file's first record, which must name `V`.
-    fn check_type<V: ?Sized>(&mut self) -> Result {
+    fn check_type<V: Value + ?Sized>(&mut self) -> Result {
         if self.left_in_page == 0 {
             return Ok(());
         }
         self.advance()?;
-        let (written, wanted) = (String::from_utf8_lossy(self.record()), type_name::<V>());
+        let (written, wanted) = (String::from_utf8_lossy(self.record()), describe::<V>());
         if written == wanted || self.window.source.options().get(CHECK_TYPE)? == Some(false) {
             return Ok(());
         }
         Err(self.window.source.malformed(format_args!(
-            "it holds {written}, not {wanted}; if the type was only renamed, give -D {}=false",
+            "it holds {written}, not {wanted}; if only names have changed, give -D {}=false",
             CHECK_TYPE.name()
         )))
     }
@@ -272,13 +275,24 @@ impl<V: Value + ?Sized> OutputFormat for Binary<V> {
 
     fn create(_: &Options, file: &mut Vec<u8>) -> Result<Writer> {
         let mut pages = Pages { current: vec![0; HEADER_SIZE], offset: 0, first_record: 0 };
-        pages.add_record(type_name::<V>().as_bytes(), file);
+        pages.add_record(describe::<V>().as_bytes(), file);
         Ok(Writer { pages, scratch: Vec::new() })
     }
 
     #[inline(always)]
     fn write(writer: &mut Writer, record: &V::Item<'_>, file: &mut Vec<u8>) -> Result {
         writer.pages.add_record(V::encode(record, &mut writer.scratch)?, file);
+        Ok(())
+    }
+
+    fn held_bytes(writer: &Writer) -> usize {
+        writer.pages.current.capacity() + writer.scratch.capacity()
+    }
+
+    /// A page's header depends on all the rest, so an unfinished page stays.
+    fn release(writer: &mut Writer, _: &mut Vec<u8>) -> Result {
+        writer.scratch = Vec::new();
+        writer.pages.current.shrink_to_fit();
         Ok(())
     }
 
@@ -329,5 +343,35 @@ mod tests {
         assert!(read(b"").unwrap().is_empty());
         let error = TestFile::new(whole).read_cut::<Binary<(String, u8)>, _>([], drop).unwrap_err();
         assert!(error.to_string().contains("holds [u8], not (String, u8)"), "{error}");
+    }
+
+    #[test]
+    fn swapped_fields_are_an_error() {
+        let file = {
+            #[derive(serde::Serialize, serde::Deserialize)]
+            struct Edge {
+                from: u8,
+                to: u8,
+            }
+            TestFile::written::<Binary<(u8, Edge)>>(Options::default(), &[(0, Edge { from: 1, to: 2 })])
+        };
+        #[derive(serde::Serialize, serde::Deserialize)]
+        struct Edge {
+            to: u8,
+            from: u8,
+        }
+        let error = file.read_cut::<Binary<(u8, Edge)>, _>([], drop).unwrap_err().to_string();
+        assert!(error.contains("holds (u8, Edge) {from, to}, not (u8, Edge) {to, from}"), "{error}");
+    }
+
+    #[test]
+    fn a_writer_tells_of_its_buffers_and_gives_them_up() {
+        type Texts = Binary<String>;
+        let file = &mut Vec::new();
+        let mut writer = Texts::create(&Options::default(), file).unwrap();
+        Texts::write(&mut writer, &"x".repeat(100_000), file).unwrap();
+        assert!(Texts::held_bytes(&writer) > 100_000);
+        Texts::release(&mut writer, file).unwrap();
+        assert!(Texts::held_bytes(&writer) <= PAGE_SIZE);
     }
 }

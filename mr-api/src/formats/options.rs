@@ -46,9 +46,10 @@ pub const CSV_DECIMAL: FormatOption<char> = FormatOption::new(&["csv.decimal"]);
 pub const CSV_QUOTES: FormatOption<bool> = FormatOption::new(&["csv.quotes"]);
 
 /// Whether a quoted cell may hold a line break. If false, CSV files are split, and such a cell fails the job.
+/// Among tabs, it also does unless this is set to true.
 pub const CSV_MULTILINE: FormatOption<bool> = FormatOption::new(&["csv.multiline"]);
 
-/// Whether to pass over CSV rows that start with `Total`. Unless it is set, a file that ends with one fails the job.
+/// Whether to pass over a CSV file's last row if it starts with `Total`. Unless it is set, that fails the job.
 pub const CSV_SKIP_TOTALS: FormatOption<bool> = FormatOption::new(&["csv.skip.totals"]);
 
 /// What parts the cells of CSV output.
@@ -57,7 +58,7 @@ pub const CSV_OUTPUT_DELIMITER: FormatOption<String> = FormatOption::new(&["csv.
 /// Whether a struct's field names head each file of CSV output that has rows. The default is true.
 pub const CSV_OUTPUT_HEADER: FormatOption<bool> = FormatOption::new(&["csv.output.header"]);
 
-/// Whether [`Binary`](crate::Binary) refuses a file of another type's name. The default is true.
+/// Whether [`Binary`](crate::Binary) refuses a file whose type or fields have other names. The default is true.
 pub const CHECK_TYPE: FormatOption<bool> = FormatOption::new(&["binary.check.type"]);
 
 /// Whether the output is compressed. The default is true if [`CODEC`] is set.

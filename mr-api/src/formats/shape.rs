@@ -64,13 +64,30 @@ impl<'de> Deserializer<'de> for Probe<'_> {
     }
 }
 
-/// Where among `columns` the field is: under its very name or, failing that, in any case and spacing.
-pub(super) fn columns_named(field: &str, columns: &[impl AsRef<str>]) -> Vec<usize> {
-    let loosely =
-        |name: &str| name.to_lowercase().replace(|c: char| c.is_whitespace() || "_-".contains(c), "");
-    let those = |matches: &dyn Fn(&str) -> bool| -> Vec<_> {
-        (0..columns.len()).filter(|&at| matches(columns[at].as_ref())).collect()
-    };
-    let (exact, loose_field) = (those(&|name| name == field), loosely(field));
-    if exact.is_empty() { those(&|name| loosely(name) == loose_field) } else { exact }
+/// Whether the names differ only in case and spacing.
+#[inline]
+pub(super) fn is_same_name(one: &str, other: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars().filter(|&c| !c.is_whitespace() && c != '_' && c != '-').flat_map(char::to_lowercase)
+    }
+    letters(one).eq(letters(other))
+}
+
+/// Pairs each field with the columns of its very name or, failing that, of that name in any case and spacing.
+/// No column is paired twice, as a field and its alias would have it.
+pub(super) fn match_columns(
+    fields: &[&'static str],
+    columns: &[impl AsRef<str>],
+) -> Vec<(&'static str, usize)> {
+    let mut pairs = Vec::new();
+    for &field in fields {
+        let has_exact = columns.iter().any(|name| name.as_ref() == field);
+        for (at, name) in columns.iter().map(AsRef::as_ref).enumerate() {
+            let is_loose_match = !has_exact && is_same_name(name, field) && !fields.contains(&name);
+            if (name == field || is_loose_match) && pairs.iter().all(|&(_, taken)| taken != at) {
+                pairs.push((field, at));
+            }
+        }
+    }
+    pairs
 }

@@ -12,6 +12,7 @@ use std::num::NonZeroU64;
 pub use bad_record::BadRecord;
 pub(crate) use intake::Intake;
 pub use source::Source;
+pub(crate) use unpacked::Damaged;
 pub(crate) use window::Window;
 pub use words::words;
 

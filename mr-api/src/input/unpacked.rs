@@ -4,11 +4,16 @@ use std::io::{self, BufReader, Read};
 
 use super::window::READ_SIZE;
 use crate::codecs::{self, Codec};
+use crate::options::ENCODING;
 
-/// The file's bytes arrived, but do not unpack.
+/// The file's bytes arrived, but do not unpack or decode.
 #[derive(Debug, thiserror::Error)]
-#[error("it is truncated, damaged or not {0} ({1})")]
-pub(super) struct Damaged(Codec, io::Error);
+pub(crate) enum Damaged {
+    #[error("it is truncated, damaged or not {0} ({1})")]
+    Packing(Codec, io::Error),
+    #[error("it is truncated, damaged or not {0} at byte {1}; mend it, or name its encoding with -D {name}", name = ENCODING.name())]
+    Text(&'static str, u64),
+}
 
 /// Carries an error of the storage through the decoder.
 #[derive(Debug, thiserror::Error)]
@@ -28,7 +33,7 @@ pub(super) fn unpack(codec: Codec, file: Box<dyn Read>) -> io::Result<Box<dyn Re
     let sort_out = move |error: io::Error| {
         error
             .downcast()
-            .map_or_else(|cause| io::Error::other(Damaged(codec, cause)), |FromStorage(cause)| cause)
+            .map_or_else(|cause| io::Error::other(Damaged::Packing(codec, cause)), |FromStorage(cause)| cause)
     };
     Ok(Box::new(MapErrors(codecs::unpacker(codec, BufReader::with_capacity(READ_SIZE / 2, file))?, sort_out)))
 }

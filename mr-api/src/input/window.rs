@@ -60,6 +60,11 @@ impl Window {
         self.start += length;
     }
 
+    /// Takes back the last [`advance`](Self::advance).
+    pub fn retreat(&mut self, length: usize) {
+        self.start -= length;
+    }
+
     /// Whether nothing follows the unread bytes, as far as is known yet.
     #[inline(always)]
     pub fn has_read_all(&self) -> bool {

@@ -68,7 +68,9 @@ impl<F: OutputFormat> Output<F> {
     /// If the write fails, the attempt does, as soon as the map or reduce function returns.
     #[inline(always)]
     pub fn write<'a>(&mut self, record: impl AsRecord<F::Record<'a>>) {
-        let Some(writer) = &mut self.writer else { return };
+        let Some(writer) = &mut self.writer else {
+            return self.context.fail("a record was written after its file had been finished".into());
+        };
         if let Err(error) = F::write(writer, record.as_record(), &mut self.buffer) {
             self.context.fail(error);
         }

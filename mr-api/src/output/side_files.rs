@@ -124,7 +124,8 @@ impl SideFiles {
     pub fn finish(&mut self, context: &Context) -> Result<Vec<OutputFile>> {
         let mut piece = Vec::new();
         let store = |mut side: SideFile| {
-            for (&(offset, length), scratch) in side.spilled.iter().zip(self.scratch.iter().cycle()) {
+            for &(offset, length) in &side.spilled {
+                let scratch = self.scratch.as_ref().ok_or("the output's scratch file is missing")?;
                 piece.resize(length, 0);
                 let read = scratch.read_exact_at(&mut piece, offset);
                 read.map_err(|cause| TaskError::Output { path: context.scratch.clone(), cause })?;

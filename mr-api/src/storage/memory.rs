@@ -1,5 +1,4 @@
-//! Files in memory, for running a job inside a test.
-#![cfg_attr(not(test), allow(dead_code))]
+//! Files in memory, for the tests of formats.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;

@@ -1,6 +1,7 @@
 //! A task's files. It opens plain paths itself, and has its TaskTracker read and write the others, so a
 //! job's executable holds no storage client and no credentials.
 
+#[cfg(test)]
 mod memory;
 mod plain;
 mod relayed;
@@ -8,6 +9,7 @@ mod relayed;
 use std::io::{self, Read};
 use std::path::PathBuf;
 
+#[cfg(test)]
 pub(crate) use memory::MemoryFiles;
 use mrs_proto::{Failure, OutputFile, Part, Task, bytes_to_path};
 pub(crate) use plain::check_unchanged;
@@ -21,7 +23,8 @@ pub(crate) struct Storage {
     /// None if the output is not plain files.
     output_folder: Option<PathBuf>,
     socket: String,
-    /// If set, stands in for all other storage.
+    /// If set, stands in for all other input.
+    #[cfg(test)]
     memory: Option<MemoryFiles>,
 }
 
@@ -29,31 +32,38 @@ impl Storage {
     pub fn of(task: &Task) -> Self {
         let output_folder =
             (!task.output_folder.is_empty()).then(|| bytes_to_path(&task.output_folder).into());
-        Self { has_output: task.has_output, output_folder, socket: task.storage_socket.clone(), memory: None }
+        Self {
+            has_output: task.has_output,
+            output_folder,
+            socket: task.storage_socket.clone(),
+            #[cfg(test)]
+            memory: None,
+        }
     }
 
-    /// Reads `files`, and adds each finished output file to them under its relative name.
-    #[cfg_attr(not(test), allow(dead_code))]
+    #[cfg(test)]
     pub fn in_memory(files: MemoryFiles) -> Self {
-        Self { has_output: true, memory: Some(files), ..Self::default() }
+        Self { memory: Some(files), ..Self::default() }
     }
 
     /// The bytes of the part's file from `offset` to its end.
     pub fn read_from(&self, part: &Part, offset: u64) -> io::Result<Box<dyn Read>> {
-        Ok(match &self.memory {
-            Some(files) => Box::new(files.read_from(part, offset)?),
-            None if part.is_plain() => Box::new(plain::Reader::open(part, offset)?),
-            None => Box::new(relayed::Reader::new(&self.socket, part, offset)),
+        #[cfg(test)]
+        if let Some(files) = &self.memory {
+            return Ok(Box::new(files.read_from(part, offset)?));
+        }
+        Ok(match part.is_plain() {
+            true => Box::new(plain::Reader::open(part, offset)?),
+            false => Box::new(relayed::Reader::new(&self.socket, part, offset)),
         })
     }
 
     /// Starts an output file. `name` is relative to the output folder, and must stay inside it.
     pub fn create(&self, name: String) -> Result<NewFile> {
         let path = self.output_folder.clone().unwrap_or_default().join(&name);
-        let writer = match (&self.memory, &self.output_folder) {
-            (Some(files), _) => Ok(Writer::Memory(files.clone(), Vec::new())),
-            (None, Some(folder)) => plain::Writer::create(folder, &name).map(Writer::Plain),
-            (None, None) => relayed::Writer::create(&self.socket, &name).map(Writer::Relayed),
+        let writer = match &self.output_folder {
+            Some(folder) => plain::Writer::create(folder, &name).map(Writer::Plain),
+            None => relayed::Writer::create(&self.socket, &name).map(Writer::Relayed),
         };
         Ok(NewFile { writer: writer.map_err(|cause| unwritable(&path, cause))?, name, path })
     }
@@ -69,7 +79,6 @@ pub(crate) struct NewFile {
 enum Writer {
     Plain(plain::Writer),
     Relayed(relayed::Writer),
-    Memory(MemoryFiles, Vec<u8>),
 }
 
 impl NewFile {
@@ -77,7 +86,6 @@ impl NewFile {
         let outcome = match &mut self.writer {
             Writer::Plain(writer) => writer.append(bytes),
             Writer::Relayed(writer) => writer.append(bytes),
-            Writer::Memory(_, content) => io::Write::write_all(content, bytes),
         };
         outcome.map_err(|cause| unwritable(&self.path, cause))
     }
@@ -89,10 +97,6 @@ impl NewFile {
                 writer.finish().map(|size| OutputFile { name: self.name, size, receipt: Vec::new() })
             }
             Writer::Relayed(writer) => writer.finish(),
-            Writer::Memory(files, content) => {
-                let size = files.add(&self.name, content).length;
-                Ok(OutputFile { name: self.name, size, receipt: Vec::new() })
-            }
         };
         outcome.map_err(|cause| unwritable(&self.path, cause))
     }

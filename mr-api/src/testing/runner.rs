@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use mrs_proto::counters::{Counters, SKIPPED_RECORDS, TASK_GROUP};
 use mrs_proto::driver_request::Request;
+use mrs_proto::formats::line_cuts;
 use mrs_proto::worker_report::Report;
 use mrs_proto::{
     DEFAULT_TASK_MEMORY, DriverRequest, DriverStart, JobSetup, JobSpec, JobStatus, MAP_OUTPUT_FILE, MapShare,
@@ -136,9 +137,7 @@ impl Runner {
     fn cuts(&self, file: &Path, size: u64, splitting: Splitting) -> Result<Vec<u64>> {
         let mut cuts = vec![0];
         if splitting.lines_per_map > 0 {
-            let (content, lines) = (fs::read(file)?, splitting.lines_per_map as usize);
-            let ends = memchr::memchr_iter(b'\n', &content).map(|at| at as u64 + 1);
-            cuts.extend(ends.skip(lines - 1).step_by(lines).filter(|&end| end < size));
+            cuts.extend(line_cuts(fs::File::open(file)?, splitting.lines_per_map, u64::MAX)?);
         } else if !splitting.whole_files {
             let count = self.conditions.maps_per_file.min(size);
             cuts.extend((1..count).map(|cut| cut * size / count));

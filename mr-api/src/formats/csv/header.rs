@@ -2,7 +2,7 @@
 
 use super::decode::DecodeError;
 use super::rows::{Cells, Dialect, Rows};
-use crate::formats::shape::{Shape, columns_named};
+use crate::formats::shape::{Shape, is_same_name, match_columns};
 use crate::formats::text::LineReader;
 use crate::options::{CSV_DELIMITER, CSV_HEADER, CSV_SKIP_LINES, ENCODING};
 use crate::{BadRecord, Result, Source};
@@ -94,13 +94,10 @@ impl Header {
             cells.iter().map(|cell| cell.trim_start_matches(MARK).trim().to_owned()).collect();
         while names.pop_if(|name| name.is_empty()).is_some() {}
         let fields = match shape {
-            Shape::Struct(fields) => {
-                let with_columns = |field: &&'static str| {
-                    let field = *field;
-                    columns_named(field, &names).into_iter().map(move |column| (field.to_owned(), column))
-                };
-                fields.iter().flat_map(with_columns).collect()
-            }
+            Shape::Struct(fields) => match_columns(fields, &names)
+                .into_iter()
+                .map(|(field, column)| (field.to_owned(), column))
+                .collect(),
             _ => names.iter().cloned().zip(0..).collect(),
         };
         Self { dialect, end, names, fields, follows_data: false }
@@ -148,10 +145,12 @@ impl Header {
     /// As where files were joined end to end.
     #[inline(always)]
     pub fn is_repeated_in(&self, cells: Cells<'_>) -> bool {
-        self.names.len() > 1
-            && cells.len() >= self.names.len()
-            && cells.get(1).trim_ascii() == self.names[1]
-            && cells.iter().zip(&self.names).all(|(cell, name)| cell.trim_start_matches(MARK).trim() == name)
+        let repeats = |(cell, name): (&str, &String)| {
+            let cell = cell.trim_start_matches(MARK);
+            // Loosely, -1 would repeat 1.
+            is_same_name(cell, name) && (name.contains(char::is_alphabetic) || cell.trim() == name)
+        };
+        (1..=cells.len()).contains(&self.names.len()) && cells.iter().zip(&self.names).all(repeats)
     }
 
     #[inline(always)]

@@ -21,7 +21,7 @@ use super::shape::Shape;
 use super::text::LineReader;
 use crate::options::{
     CSV_DECIMAL, CSV_DELIMITER, CSV_HEADER, CSV_MULTILINE, CSV_OUTPUT_DELIMITER, CSV_OUTPUT_HEADER,
-    CSV_SKIP_TOTALS,
+    CSV_SKIP_LINES, CSV_SKIP_TOTALS,
 };
 use crate::{Error, FormatOption, InputFormat, Options, OutputFormat, Result, Source, Splitting};
 
@@ -32,6 +32,7 @@ const TOTALS: [&str; 4] = ["total", "total:", "totals", "grand total"];
 /// A struct's fields are found in the header by name, in any case and spacing, and other columns are left
 /// alone. The header also shows the delimiter, and where a title above it ends. An empty cell is `None`. Blank
 /// rows and repeats of the header are passed over. A row that is no `T` is a [`BadRecord`](crate::BadRecord).
+/// A struct with `#[serde(flatten)]` hides its fields, so its header must be the first row, with their very names.
 ///
 /// A quoted cell may hold a line break, so a file is read by one map, unless [`CSV_MULTILINE`] is false. The
 /// other [options](crate::options) start with `CSV_` too.
@@ -86,7 +87,6 @@ pub struct Reader {
     header: Header,
     decimal_mark: Option<char>,
     skips_totals: Option<bool>,
-    is_at_totals: bool,
 }
 
 impl<T: DeserializeOwned + 'static, const DELIMITER: u8> InputFormat for Csv<T, DELIMITER> {
@@ -115,26 +115,26 @@ impl<T: DeserializeOwned + 'static, const DELIMITER: u8> InputFormat for Csv<T, 
             header,
             decimal_mark,
             skips_totals,
-            is_at_totals: false,
         })
     }
 
     #[inline(always)]
     fn next_record(reader: &mut Reader, offset: &mut u64) -> Result<Option<T>> {
         while reader.rows.advance(offset)? {
-            let Reader { rows, header, decimal_mark, skips_totals, is_at_totals } = reader;
-            let row = Row { cells: rows.cells()?, header, decimal_mark: *decimal_mark };
-            *is_at_totals = TOTALS.iter().any(|word| row.cells.get(0).eq_ignore_ascii_case(word));
-            if !(header.is_repeated_in(row.cells) || *is_at_totals && *skips_totals == Some(true)) {
-                let record = header.check_width(row.cells).and_then(|()| T::deserialize(row));
-                return record.map(Some).map_err(|error| reader.explain(error));
+            let mut cells = reader.rows.cells()?;
+            if reader.header.is_repeated_in(cells) {
+                reader.check_repeat(*offset)?;
+                continue;
             }
-        }
-        if reader.is_at_totals && reader.skips_totals.is_none() && reader.rows.is_last()? {
-            return Err(reader.rows.source.malformed(format_args!(
-                "its last row looks like a total of the others; give -D {}=true to pass over it, or false if it is data",
-                CSV_SKIP_TOTALS.name()
-            )));
+            if TOTALS.iter().any(|word| cells.get(0).eq_ignore_ascii_case(word)) {
+                if reader.skips_as_total()? {
+                    continue;
+                }
+                cells = reader.rows.cells()?;
+            }
+            let row = Row { cells, header: &reader.header, decimal_mark: reader.decimal_mark };
+            let record = reader.header.check_width(cells).and_then(|()| T::deserialize(row));
+            return record.map(Some).map_err(|error| reader.explain(error));
         }
         Ok(None)
     }
@@ -145,6 +145,33 @@ impl<T: DeserializeOwned + 'static, const DELIMITER: u8> InputFormat for Csv<T, 
 }
 
 impl Reader {
+    /// With one column, a repeat of the header cannot be told from data.
+    #[cold]
+    fn check_repeat(&self, offset: u64) -> Result {
+        if self.header.names.len() > 1 {
+            return Ok(());
+        }
+        Err(self.rows.source.malformed(format_args!(
+            "the row at byte {offset} repeats the header of its only column; remove it or, if it is data, give -D {}=false and -D {}=1",
+            CSV_HEADER.name(),
+            CSV_SKIP_LINES.name()
+        )))
+    }
+
+    /// For a row that starts like a total.
+    #[cold]
+    fn skips_as_total(&mut self) -> Result<bool> {
+        if self.skips_totals == Some(false) || !self.rows.is_last()? {
+            return Ok(false);
+        }
+        self.skips_totals.ok_or_else(|| {
+            self.rows.source.malformed(format_args!(
+                "its last row looks like a total of the others; give -D {}=true to pass over it, or false if it is data",
+                CSV_SKIP_TOTALS.name()
+            ))
+        })
+    }
+
     #[cold]
     fn explain(&self, error: DecodeError) -> Error {
         match error {

@@ -10,24 +10,23 @@ use crate::formats::text::{LineReader, not_utf8};
 use crate::options::{CSV_MULTILINE, CSV_QUOTES};
 use crate::{Error, Options, Result, Source};
 
+/// Each cell takes memory, even an empty one.
+const MAX_CELLS: usize = 1_000_000;
+
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
     pub delimiter: u8,
     /// Whether spaces around cells are only layout.
     pub is_padded: bool,
     pub has_quotes: bool,
-    pub is_multiline: bool,
+    /// Unless it is said, only where the delimiter is no tab: TSV often has quotes as plain text.
+    pub is_multiline: Option<bool>,
 }
 
 impl Dialect {
     pub fn new(delimiter: u8, options: &Options) -> Result<Self> {
         let (has_quotes, is_multiline) = (options.get(CSV_QUOTES)?, options.get(CSV_MULTILINE)?);
-        Ok(Self {
-            delimiter,
-            is_padded: false,
-            has_quotes: has_quotes != Some(false),
-            is_multiline: is_multiline != Some(false),
-        })
+        Ok(Self { delimiter, is_padded: false, has_quotes: has_quotes != Some(false), is_multiline })
     }
 }
 
@@ -61,15 +60,15 @@ pub(super) struct Rows {
     first_start: u64,
     start: u64,
     ranges: Vec<Range<usize>>,
-    /// A row with quotes as the file has it, or else nothing.
+    /// The row as the file has it, if it was copied, as one with quotes is. Or else nothing.
     quoted: Vec<u8>,
-    /// The cells of a row with quotes.
+    /// The cells of a row that was copied.
     unquoted: Vec<u8>,
 }
 
 impl Rows {
     pub fn open(source: Source, dialect: Dialect, first_start: u64) -> Result<Self> {
-        let (lines, ranges) = (LineReader::open(source.clone())?, Vec::new());
+        let (lines, ranges) = (LineReader::open_text(source.clone())?, Vec::new());
         Ok(Self {
             source,
             lines,
@@ -92,7 +91,9 @@ impl Rows {
             }
             self.start = *offset;
             self.quoted.clear();
-            if split(line, delimiter, &mut self.ranges) && self.dialect.has_quotes {
+            // Only the slow way counts cells.
+            if line.len() >= MAX_CELLS || split(line, delimiter, &mut self.ranges) && self.dialect.has_quotes
+            {
                 self.unquote()?;
                 if self.ranges.len() > 1 && self.ranges.iter().all(Range::is_empty) {
                     continue;
@@ -118,10 +119,22 @@ impl Rows {
         if self.quoted.is_empty() { self.lines.line() } else { &self.quoted }
     }
 
-    /// Whether only blank lines follow the range. Ends the reading.
+    /// Whether only blank rows follow this one in the file.
+    #[cold]
     pub fn is_last(&mut self) -> Result<bool> {
+        if self.quoted.is_empty() {
+            self.quoted.extend_from_slice(self.lines.line());
+            self.unquoted.clone_from(&self.quoted);
+        }
+        let Dialect { delimiter, has_quotes, .. } = self.dialect;
         while self.lines.advance_past_range()? {
-            if !self.is_blank() {
+            let line = self.lines.line();
+            let is_empty = |cell: &[u8]| matches!(cell.trim_ascii(), b"" | b"\"\"");
+            let has_only_empty_cells = has_quotes
+                && line.contains(&delimiter)
+                && line.split(|&byte| byte == delimiter).all(is_empty);
+            if !self.is_blank() && !has_only_empty_cells {
+                self.lines.put_back();
                 return Ok(false);
             }
         }
@@ -144,7 +157,7 @@ impl Rows {
     }
 
     fn unquote(&mut self) -> Result {
-        let Dialect { delimiter, is_padded, .. } = self.dialect;
+        let Dialect { delimiter, is_padded, has_quotes, .. } = self.dialect;
         let spaces =
             |bytes: &[u8]| bytes.iter().take_while(|&&byte| byte == b' ' && delimiter != b' ').count();
         self.ranges.clear();
@@ -152,8 +165,14 @@ impl Rows {
         self.quoted.extend_from_slice(self.lines.line());
         let mut at = 0;
         while at <= self.quoted.len() {
+            if self.ranges.len() == MAX_CELLS {
+                return Err(self.source.malformed(format_args!(
+                    "the row at byte {} has more than the limit of {MAX_CELLS} cells; check the file's line ends",
+                    self.start
+                )));
+            }
             let (start, rest) = (self.unquoted.len(), &self.quoted[at..]);
-            if rest.get(spaces(rest)) == Some(&b'"') {
+            if has_quotes && rest.get(spaces(rest)) == Some(&b'"') {
                 at = self.take_quoted(at + spaces(rest) + 1)?;
                 at += spaces(&self.quoted[at..]);
                 if self.quoted.get(at).is_some_and(|&next| next != delimiter) {
@@ -193,12 +212,13 @@ impl Rows {
 
     #[cold]
     fn add_line(&mut self) -> Result {
-        if !self.dialect.is_multiline {
+        if !self.dialect.is_multiline.unwrap_or(self.dialect.delimiter != b'\t') {
             // The cell's other lines may pass for rows, so this is no record to skip.
             return Err(self.source.malformed(format_args!(
-                "a quote in the row at byte {} is not closed on its line; leave out -D {}=false",
+                "a quote in the row at byte {} is not closed on its line; give -D {}=true if cells hold line breaks, or -D {}=false if quotes are plain text",
                 self.start,
-                CSV_MULTILINE.name()
+                CSV_MULTILINE.name(),
+                CSV_QUOTES.name()
             )));
         }
         self.quoted.extend_from_slice(&self.lines.line_with_end()[self.lines.line().len()..]);

@@ -2,7 +2,7 @@ use serde::Deserialize;
 
 use super::*;
 use crate::formats::testing::TestFile;
-use crate::options::{CSV_QUOTES, CSV_SKIP_LINES};
+use crate::options::CSV_QUOTES;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Sale {
@@ -29,6 +29,8 @@ fn files_as_people_save_them_give_the_clean_result() {
     for file in [
         TestFile::new(clean),
         TestFile::new(format!("{clean}Total,4.5,2\n")).with(CSV_SKIP_TOTALS, true),
+        TestFile::new(format!("{clean}Total,4.5,2\n\"\",\"\"\n")).with(CSV_SKIP_TOTALS, true),
+        TestFile::new("shop_name,price,count\n007,1.5,2\nShop Name,PRICE,Count\né,3,\n"),
         TestFile::new(utf16),
         TestFile::new(format!("\u{feff}{}", clean.replace('\n', "\r\n"))),
         TestFile::new(format!("sep=;\n{}", clean.replace(',', ";"))),
@@ -51,6 +53,8 @@ fn files_as_people_save_them_give_the_clean_result() {
 fn what_is_ambiguous_names_its_cause_and_the_option() {
     for (text, message) in [
         ("shop_name,price\na,1\nTotal,1\n\n", "-D csv.skip.totals"),
+        ("shop_name\tprice\n\"a\t1\nb\"\t2\n", "-D csv.multiline=true"),
+        (format!("shop_name,price\na{}\n", ",".repeat(1_000_000)).as_str(), "limit of 1000000 cells"),
         ("007,1.5,2\n", "-D csv.header=false"),
         ("shop_name;price\na;1,5\n", "-D csv.decimal=,"),
         ("shop_name;price\na;1.500\n", "-D csv.decimal=."),
@@ -87,4 +91,35 @@ fn any_text_survives_and_no_cut_loses_or_repeats_a_row() {
     }
     let broken_promise = TestFile::new("shop_name,price\n\"a,1\nb\",2\n").with(CSV_MULTILINE, false);
     assert!(read(&broken_promise).unwrap_err().to_string().contains("csv.multiline"));
+}
+
+#[test]
+fn only_the_last_row_is_a_total_wherever_the_file_is_cut() {
+    let text = "shop_name,price\nTotal,1\n\n\"Total\",2\nb,3\nTotal,6\n\n";
+    let file = TestFile::new(text).with(CSV_SKIP_TOTALS, true).with(CSV_MULTILINE, false);
+    for cut in 0..text.len() {
+        assert_eq!(file.read_cut::<Csv<Sale>, _>([cut], |sale| sale.price).unwrap(), [1.0, 2.0, 3.0]);
+    }
+}
+
+#[test]
+fn tsv_has_line_breaks_in_cells_when_told() {
+    let file = TestFile::new("shop_name\tprice\n\"a\nb\"\t2\n").with(CSV_MULTILINE, true);
+    assert_eq!(read(&file).unwrap()[0].shop_name, "a\nb");
+}
+
+#[test]
+fn an_alias_shares_its_column_and_a_lone_header_may_not_repeat() {
+    #[derive(Deserialize)]
+    struct Person {
+        #[serde(alias = "Name")]
+        name: String,
+    }
+    let names = |file: TestFile| file.read_cut::<Csv<Person>, _>([], |person| person.name);
+    for header in ["name", "Name", "NAME"] {
+        assert_eq!(names(TestFile::new(format!("{header}\nAda\n"))).unwrap(), ["Ada"]);
+    }
+    let joined = || TestFile::new("name\nAda\nName\n");
+    assert!(names(joined()).unwrap_err().to_string().contains("repeats the header"));
+    assert_eq!(names(joined().with(CSV_HEADER, false).with(CSV_SKIP_LINES, 1)).unwrap(), ["Ada", "Name"]);
 }

@@ -13,7 +13,7 @@ use parquet::schema::types::{SchemaDescriptor, Type};
 use serde::de::DeserializeOwned;
 use serde_value::Value;
 
-use crate::formats::shape::{Shape, columns_named};
+use crate::formats::shape::{Shape, match_columns};
 use crate::{Result, Source};
 
 /// The footer's length, then `PAR1`.
@@ -113,10 +113,11 @@ impl Reader {
         let schema = file.metadata().file_metadata().schema();
         let names: Vec<_> = schema.get_fields().iter().map(|field| field.name()).collect();
         let (keys, columns): (Vec<_>, Vec<_>) = match shape {
-            Shape::Struct(fields) => fields
-                .iter()
-                .filter_map(|&field| Some((field.to_owned(), *columns_named(field, &names).first()?)))
-                .unzip(),
+            Shape::Struct(fields) => {
+                let mut pairs = match_columns(fields, &names);
+                pairs.dedup_by_key(|(field, _)| *field);
+                pairs.into_iter().map(|(field, at)| (field.to_owned(), at)).unzip()
+            }
             _ => names.iter().map(|&name| name.to_owned()).zip(0..).unzip(),
         };
         if columns.is_empty() {

@@ -137,6 +137,10 @@ impl Reader {
     /// Moves to the range's next record, if it has one.
     pub(super) fn advance(&mut self, offset: &mut u64) -> Result<bool> {
         while self.left_in_block == 0 {
+            // Bytes that are left mean that the block's count of records was too small.
+            if self.has_blocks && self.block.iter().any(|(bytes, read)| *read < bytes.len()) {
+                return Err(self.damaged());
+            }
             *offset = self.window.offset();
             if self.end == 0 || self.window.is_at_end()? {
                 return Ok(false);

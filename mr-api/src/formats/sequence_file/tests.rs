@@ -41,3 +41,16 @@ fn other_classes_are_named_and_damage_never_panics() {
         let _ = damaged.read_cut::<SequenceFileAsText, _>([40], |_| ());
     }
 }
+
+#[test]
+fn a_block_that_holds_more_than_its_count_is_damaged() {
+    let options =
+        TestFile::new("").with(CODEC, Codec::Snappy).with(COMPRESSION_TYPE, CompressionType::Block).options;
+    let mut file = TestFile::written::<Numbered>(options, &[(1, "a"), (2, "b")]);
+    let count = memchr::memmem::find(&file.content, &SYNC_ESCAPE).unwrap() + SYNC_ESCAPE.len() + MARKER_SIZE;
+    assert_eq!(file.content[count], 2);
+    for too_few in [0, 1] {
+        file.content[count] = too_few;
+        assert!(file.read_cut::<Numbered, _>([], |_| ()).unwrap_err().to_string().contains("damaged"));
+    }
+}

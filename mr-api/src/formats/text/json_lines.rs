@@ -35,7 +35,7 @@ impl<T: DeserializeOwned + 'static> InputFormat for JsonLines<T> {
     }
 
     fn open(source: Source) -> Result<LineReader> {
-        LineReader::open(source)
+        LineReader::open_text(source)
     }
 
     #[inline(always)]

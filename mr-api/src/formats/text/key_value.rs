@@ -30,7 +30,7 @@ impl InputFormat for KeyValueLines {
 
     fn open(source: Source) -> Result<Self::Reader> {
         let separator = source.options().get(KEY_SEPARATOR)?.and_then(|text| text.chars().next());
-        Ok((LineReader::open(source)?, Finder::new(&separator.unwrap_or('\t').to_string()).into_owned()))
+        Ok((LineReader::open_text(source)?, Finder::new(&separator.unwrap_or('\t').to_string()).into_owned()))
     }
 
     #[inline(always)]

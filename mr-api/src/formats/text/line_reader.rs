@@ -7,15 +7,17 @@ use std::fmt::Display;
 use std::io::{self, Read};
 
 use encoding_rs::Encoding;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::memmem::Finder;
 use mrs_proto::formats::UTF16_MARKS;
 
+use super::decoding::{UTF32_MARKS, decode, looks_like_utf16};
 use crate::input::Window;
 use crate::options::{ENCODING, RECORD_DELIMITER};
 use crate::{Error, Options, Result, Source, Splitting};
 
 const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
+/// How much of a file's start is searched for signs of its encoding.
+const HEAD_SIZE: u64 = 256;
 
 pub struct LineReader {
     window: Window,
@@ -51,25 +53,51 @@ impl LineReader {
         })
     }
 
-    pub(crate) fn open(mut source: Source) -> Result<Self> {
+    /// For lines that may hold any bytes.
+    pub(crate) fn open(source: Source) -> Result<Self> {
+        Self::open_as(source, false)
+    }
+
+    /// Also refuses what looks like UTF-16 without its mark, which can pass for UTF-8.
+    pub(crate) fn open_text(source: Source) -> Result<Self> {
+        let has_zeros = delimiter(source.options())?.is_some_and(|delimiter| delimiter.contains('\0'));
+        let is_named = source.options().get(ENCODING)?.is_some();
+        Self::open_as(source, !has_zeros && !is_named)
+    }
+
+    fn open_as(mut source: Source, refuses_unmarked: bool) -> Result<Self> {
         let (range, encoding) = (source.range(), encoding(source.options())?);
         let delimiter = delimiter(source.options())?.map(|text| Box::new(Finder::new(&text).into_owned()));
         let mut file = source.read_from(0)?;
-        let mut mark = Vec::with_capacity(UTF8_MARK.len());
-        let read = file.by_ref().take(UTF8_MARK.len() as u64).read_to_end(&mut mark);
-        read.map_err(|cause| source.unreadable(cause))?;
-        let is_decoded = encoding.is_some() || UTF16_MARKS.iter().any(|utf16| mark.starts_with(utf16));
+        let mut head = Vec::new();
+        file.by_ref().take(HEAD_SIZE).read_to_end(&mut head).map_err(|cause| source.unreadable(cause))?;
+        if UTF32_MARKS.iter().any(|mark| head.starts_with(mark)) {
+            return Err(source.malformed("it is UTF-32; convert it, as with `iconv -f utf-32 -t utf-8`"));
+        }
+        let is_decoded = encoding.is_some() || UTF16_MARKS.iter().any(|mark| head.starts_with(mark));
+        if refuses_unmarked && !is_decoded && looks_like_utf16(&head) {
+            return Err(source.malformed(format_args!(
+                "it looks like UTF-16 without a byte order mark; give -D {}=utf-16le, utf-16be or utf-8",
+                ENCODING.name()
+            )));
+        }
         let (file, start): (Box<dyn Read>, _) = match (range.start, is_decoded) {
             // Decoding changes offsets, so the first range takes the whole file.
             (0, true) => {
                 source.widen_to_whole_file();
-                let mut decoder = DecodeReaderBytesBuilder::new();
-                decoder.encoding(encoding).bom_override(true).strip_bom(true);
-                (Box::new(decoder.build(io::Cursor::new(mark).chain(file))), 0)
+                (
+                    Box::new(decode(
+                        io::Cursor::new(head).chain(file),
+                        encoding.unwrap_or(encoding_rs::UTF_8),
+                    )),
+                    0,
+                )
             }
             (start, true) => (Box::new(io::empty()), start),
-            (0, false) if mark == UTF8_MARK => (file, mark.len() as u64),
-            (0, false) => (Box::new(io::Cursor::new(mark).chain(file)), 0),
+            (0, false) => {
+                let start = if head.starts_with(UTF8_MARK) { UTF8_MARK.len() } else { 0 };
+                (Box::new(io::Cursor::new(head.split_off(start)).chain(file)), start as u64)
+            }
             (start, false) => {
                 // A delimiter that ends in this range may start before it.
                 let start =
@@ -96,6 +124,11 @@ impl LineReader {
     /// Moves to the file's next line, for a record that goes on there.
     pub(crate) fn advance_past_range(&mut self) -> Result<bool> {
         Ok(self.take_line(0) || self.read_until_line()?)
+    }
+
+    /// Makes the line that was read last the next one again.
+    pub(crate) fn put_back(&mut self) {
+        self.window.retreat(std::mem::take(&mut self.last).1);
     }
 
     pub(crate) fn next_start(&self) -> u64 {
@@ -289,5 +322,29 @@ mod tests {
             read(TestFile::new(b"tea\ncaf\xe9\n").with(ENCODING, "latin1".into())).unwrap(),
             ["tea", "café"]
         );
+    }
+
+    #[test]
+    fn text_that_would_be_misread_is_refused_by_its_cause() {
+        let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+        let utf32 = |bytes: fn(u32) -> [u8; 4]| TestFile::new([0xfeff, 97, 10].map(bytes).concat());
+        for (file, cause) in [
+            (TestFile::new(&utf16("\u{feff}ab")[..5]), "not UTF-16LE at byte 4"),
+            (TestFile::new(b"a\n\x81 \n").with(ENCODING, "shift_jis".into()), "not Shift_JIS at byte 2"),
+            (utf32(u32::to_le_bytes), "it is UTF-32"),
+            (utf32(u32::to_be_bytes), "it is UTF-32"),
+            (TestFile::new(utf16("a\tb\n")), "-D text.encoding=utf-16le"),
+            (TestFile::new(&utf16("aпривет\n")[1..]), "-D text.encoding=utf-16le"),
+        ] {
+            let as_text = file.read_cut::<crate::Utf8Lines, _>([], |_| ());
+            for outcome in [as_text, file.read_cut::<crate::KeyValueLines, _>([], |_| ())] {
+                let error = outcome.unwrap_err().to_string();
+                assert!(error.contains(cause), "{error}");
+            }
+        }
+        assert_eq!(read(b"a\0b\0", [], 99).unwrap(), [b"a\0b\0"]);
+        let named = TestFile::new(utf16("ab\n")).with(ENCODING, "utf-16le".into());
+        assert_eq!(named.read_cut::<crate::Utf8Lines, _>([], |line| line.to_owned()).unwrap(), ["ab"]);
+        assert!(named.read_cut::<crate::NLines, _>([], |_| ()).unwrap_err().to_string().contains("NLines"));
     }
 }

@@ -1,7 +1,7 @@
 //! Lines as they are.
 
 use super::LineReader;
-use crate::options::LINES_PER_MAP;
+use crate::options::{ENCODING, LINES_PER_MAP, RECORD_DELIMITER};
 use crate::{InputFormat, Options, OutputFormat, Result, Source, Splitting, Text};
 
 /// Lines as `&[u8]`, without their ends. LF, CRLF and a lone CR each end a line, unless
@@ -38,7 +38,7 @@ pub struct Utf8Lines;
 pub struct NLines;
 
 macro_rules! line_format {
-    ($format:ty, $record:ty, $splitting:expr, |$lines:ident| $read:expr) => {
+    ($format:ty, $record:ty, $splitting:expr, $open:ident, |$lines:ident| $read:expr) => {
         impl InputFormat for $format {
             type Record<'a> = &'a $record;
             type Reader = LineReader;
@@ -48,7 +48,7 @@ macro_rules! line_format {
             }
 
             fn open(source: Source) -> Result<LineReader> {
-                LineReader::open(source)
+                LineReader::$open(source)
             }
 
             #[inline(always)]
@@ -63,17 +63,21 @@ macro_rules! line_format {
     };
 }
 
-line_format!(Lines, [u8], LineReader::splitting, |lines| lines.line());
-line_format!(Utf8Lines, str, LineReader::splitting, |lines| lines.text()?);
-line_format!(NLines, [u8], every_n_lines, |lines| lines.line());
+line_format!(Lines, [u8], LineReader::splitting, open, |lines| lines.line());
+line_format!(Utf8Lines, str, LineReader::splitting, open_text, |lines| lines.text()?);
+line_format!(NLines, [u8], every_n_lines, open, |lines| lines.line());
 
 fn every_n_lines(options: &Options) -> Result<Splitting> {
     let lines = options.get(LINES_PER_MAP)?.unwrap_or(1).try_into();
     let lines = lines.map_err(|_| LINES_PER_MAP.must_be("at least 1"))?;
-    Ok(match LineReader::splitting(options)? {
-        Splitting::Never => Splitting::Never,
-        _ => Splitting::EveryLines(lines),
-    })
+    if LineReader::splitting(options)? == Splitting::Never {
+        let cause = format!(
+            "left out for NLines, as must a -D {} that can overlap itself: such files cannot be cut",
+            RECORD_DELIMITER.name()
+        );
+        return Err(ENCODING.must_be(&cause));
+    }
+    Ok(Splitting::EveryLines(lines))
 }
 
 impl OutputFormat for Lines {

@@ -1,5 +1,6 @@
 //! Text, line by line, and the formats that make one record of each line.
 
+mod decoding;
 mod json_lines;
 mod key_value;
 mod line_reader;

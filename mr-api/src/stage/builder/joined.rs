@@ -111,6 +111,11 @@ where
                 // Values come in the order of the inputs, so the left ones are all in before the first right.
                 while let Some((side, bytes)) = values.next_value() {
                     if side == LEFT {
+                        if has_right {
+                            return Err(
+                                "a join got a left row after a right one, which is a fault in mrs".into()
+                            );
+                        }
                         lefts.push(bytes)?;
                         continue;
                     }

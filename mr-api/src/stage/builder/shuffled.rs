@@ -72,9 +72,14 @@ impl<S, Group: KeyField, Order: KeyField, V: Value + ?Sized, F, In, Out>
     ///
     /// # Panics
     /// After [`partition`](Self::partition), which could part a group. Call that afterwards, on the group.
+    /// And if called twice: to sort by two fields, make the order a tuple.
     pub fn secondary_sort(self) -> Shuffled<S, Group, Sorted<Order, V>, F, In, Out> {
         let Self { map_side, combiner, mut plan, .. } = self;
         assert!(plan.route.partitioner.is_none(), "call `partition` after `secondary_sort`, not before");
+        assert!(
+            !V::STARTS_IN_KEY,
+            "call `secondary_sort` once, with a key such as `(group, (first, second))`"
+        );
         plan.route.group_length = Some(<Group as Key>::leading_length);
         let map_side: MapSide<_> =
             Box::new(move |assignment, _, route| map_side(assignment, combiner.as_ref(), route));
