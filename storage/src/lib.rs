@@ -1,5 +1,5 @@
 //! Where jobs' data lives: listing and reading input, finding its blocks, and publishing output all at
-//! once. Also the daemons' own folders.
+//! once. Also the daemons' own folders and settings files.
 //!
 //! A [`Location`] is a path on one [`FileSystem`]. Every call blocks, and must be made on a thread of a
 //! tokio runtime that may block.
@@ -16,6 +16,8 @@ mod local;
 mod location;
 mod private_folder;
 mod s3;
+mod settings_file;
+mod site_file;
 pub mod transfer;
 
 pub use block_map::{BlockMap, BlockMapError};
@@ -25,3 +27,5 @@ pub use file_system::{Attributes, Block, Entry, FileSystem, Kind, NewFile};
 pub use listing::{InputFile, Listing};
 pub use location::Location;
 pub use private_folder::PrivateFolder;
+pub use settings_file::{SettingsFileError, read_text};
+pub use site_file::SiteProperties;

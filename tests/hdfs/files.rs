@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use mrs_storage::{Attributes, Location};
 use serde_json::json;
 
-use crate::harness::{Sandbox, sorted};
+use crate::harness::{Process, Sandbox, sorted};
 use crate::server::{Hdfs, MIB, finish, numbers};
 
 #[test]
@@ -134,4 +134,20 @@ fn operations_mean_the_same_as_on_a_local_disk() {
         Attributes { owner: Some("ann".into()), group: Some("staff".into()), ..Attributes::default() };
     hdfs.folder.file_system.set_attributes(&hdfs.folder.path.join("whole"), &owners).unwrap();
     assert_eq!(hdfs.hadoop("fs", &format!("-stat '%u %g %a %Y' {hdfs}/whole")).trim(), "ann staff 640 1234");
+}
+
+#[test]
+#[ignore = "needs HDFS"]
+fn site_files_may_use_includes_and_variables() {
+    let (hdfs, sandbox) = (Hdfs::shared(), Sandbox::new());
+    hdfs.write("file", "found");
+    let site = format!(
+        "<configuration xmlns:xi='http://www.w3.org/2001/XInclude'><xi:include href='{}/core-site.xml'/>\
+         <property name='fs.defaultFS' value='hdfs://${{dfs.nameservices}}'/></configuration>",
+        std::env::var("HADOOP_CONF_DIR").unwrap()
+    );
+    sandbox.write("conf/core-site.xml", site);
+    let line = format!("fs cat hdfs://{}/file", hdfs.folder.path.display());
+    let cat = Process::start(sandbox.command(&line).env("HADOOP_CONF_DIR", "conf"));
+    assert_eq!(cat.finish().succeeds().stdout, "found");
 }

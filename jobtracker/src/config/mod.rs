@@ -2,19 +2,16 @@
 
 mod hadoop;
 mod properties;
-mod site_file;
 
 use std::collections::BTreeMap;
-use std::io::{self, Read};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use mrs_storage::{SettingsFileError, SiteProperties, read_text};
 pub use properties::BadProperty;
 pub(crate) use properties::Properties;
 use serde::{Deserialize, Deserializer, Serialize};
-use site_file::SiteProperties;
 
 use crate::planning::Settings;
 
@@ -69,32 +66,12 @@ pub enum JobOrder {
 /// A settings or topology file that cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
-    #[error("cannot read {}: {cause}", path.display())]
-    Read { path: PathBuf, cause: io::Error },
-    #[error("{} is not valid: {cause}", path.display())]
-    Invalid { path: PathBuf, cause: Box<dyn std::error::Error + Send + Sync> },
+    #[error(transparent)]
+    File(#[from] SettingsFileError),
     #[error("in the settings, {0}")]
     Property(#[from] BadProperty),
     #[error("--conf takes one TOML file, and {} is a second; merge them", .0.display())]
     SecondToml(PathBuf),
-}
-
-impl ConfigError {
-    pub(crate) fn invalid<E: Into<Box<dyn std::error::Error + Send + Sync>>>(
-        path: &Path,
-    ) -> impl FnOnce(E) -> Self {
-        move |cause| Self::Invalid { path: path.into(), cause: cause.into() }
-    }
-}
-
-/// A file's text, however an editor has marked its encoding.
-pub(crate) fn read_text(path: &Path) -> Result<String, ConfigError> {
-    let mut text = String::new();
-    let decode = |file| DecodeReaderBytesBuilder::new().strip_bom(true).build(file).read_to_string(&mut text);
-    std::fs::File::open(path)
-        .and_then(decode)
-        .map_err(|cause| ConfigError::Read { path: path.into(), cause })?;
-    Ok(text)
 }
 
 impl Default for Config {
@@ -136,7 +113,7 @@ impl Config {
             if path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("xml")) {
                 site.add_file(path)?;
             } else if own
-                .replace(toml::from_str(&read_text(path)?).map_err(ConfigError::invalid(path))?)
+                .replace(toml::from_str(&read_text(path)?).map_err(SettingsFileError::invalid(path))?)
                 .is_some()
             {
                 return Err(ConfigError::SecondToml(path.clone()));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::net::IpAddr;
 use std::path::Path;
 
-use crate::config::{ConfigError, read_text};
+use mrs_storage::{SettingsFileError, read_text};
 
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Table {
@@ -14,9 +14,9 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub fn load(path: &Path) -> Result<Self, ConfigError> {
+    pub fn load(path: &Path) -> Result<Self, SettingsFileError> {
         let bad_line = |line| format!("line {line} is not a host and a rack, such as \"node5 /dc1/rack2\"");
-        Self::parse(&read_text(path)?).map_err(bad_line).map_err(ConfigError::invalid(path))
+        Self::parse(&read_text(path)?).map_err(bad_line).map_err(SettingsFileError::invalid(path))
     }
 
     /// Fails with the number of the first bad line.

@@ -93,6 +93,7 @@ impl Hdfs {
         let runtime = RUNTIME.as_ref().map_err(|cause| io::Error::from(cause.kind()))?.handle();
         let library = hdfs_native::ClientBuilder::new()
             .with_url(format!("hdfs://{}", settings.name_service.as_ref().unwrap_or(&settings.namenodes[0])))
+            .with_config_dir(settings::NO_FOLDER)
             .with_config(settings.hadoop.iter())
             .with_io_runtime(runtime.clone())
             .build()

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io;
 use std::num::{NonZeroU32, NonZeroU64};
-use std::path::Path;
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -13,7 +13,11 @@ use mrs_proto::text::Size;
 
 use super::error::invalid;
 use super::protocol::Permission;
+use crate::SiteProperties;
 
+/// Given as their folder, this keeps the libraries from reading the site files again in their own way.
+pub(super) const NO_FOLDER: &str = "/dev/null";
+const SITE_FILES: [&str; 3] = ["core-site.xml", "hdfs-site.xml", "mapred-site.xml"];
 const DEFAULT_PORT: u16 = 8020;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const RPC_TIMEOUT: &str = "ipc.client.rpc-timeout.ms";
@@ -36,6 +40,26 @@ pub(super) struct Settings {
 struct Properties(HashMap<String, String>);
 
 impl Properties {
+    /// Reads `HADOOP_CONF_DIR`, or else `HADOOP_HOME/etc/hadoop`.
+    fn load() -> io::Result<Self> {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let folder = match variable("HADOOP_CONF_DIR") {
+            Some(folder) if !folder.is_dir() => {
+                return Err(invalid(format!(
+                    "HADOOP_CONF_DIR is {}, which is not a folder",
+                    folder.display()
+                )));
+            }
+            named => named.or_else(|| Some(variable("HADOOP_HOME")?.join("etc/hadoop"))),
+        };
+        let mut site = SiteProperties::default();
+        let files = folder.iter().flat_map(|folder| SITE_FILES.map(|name| folder.join(name)));
+        for file in files.filter(|file| file.exists()) {
+            site.add_file(&file).map_err(|cause| invalid(cause.to_string()))?;
+        }
+        Ok(Self(site.expanded().into_iter().collect()))
+    }
+
     fn find(&self, keys: &[&str]) -> Option<(&String, &String)> {
         keys.iter().find_map(|&key| self.0.get_key_value(key))
     }
@@ -84,20 +108,8 @@ fn with_port(address: &str) -> Option<String> {
 }
 
 impl Settings {
-    /// Reads `HADOOP_CONF_DIR`, or else `HADOOP_HOME/etc/hadoop`.
     pub fn load(authority: &str) -> io::Result<Self> {
-        if let Some(folder) = std::env::var_os("HADOOP_CONF_DIR")
-            && !folder.is_empty()
-            && !Path::new(&folder).is_dir()
-        {
-            return Err(invalid(format!("HADOOP_CONF_DIR is {}, which is not a folder", folder.display())));
-        }
-        let files = Configuration::new(None, None)
-            .map_err(|cause| invalid(format!("a file in HADOOP_CONF_DIR cannot be read: {cause}")))?;
-        Self::new(
-            authority,
-            Properties(files.iter().map(|(k, v)| (k.trim().into(), v.trim().into())).collect()),
-        )
+        Self::new(authority, Properties::load()?)
     }
 
     /// A new file's or folder's mode with the umask, and without it for a folder that has a default ACL.
@@ -149,7 +161,8 @@ impl Settings {
             ("dfs.client.failover.max.attempts", namenodes.len() as u128 - 1),
         ];
         properties.0.extend(limits.map(|(key, value)| (key.into(), value.to_string())));
-        let hadoop = Configuration::new(None, Some(properties.0)).map_err(io::Error::other)?;
+        let hadoop =
+            Configuration::new(Some(NO_FOLDER.into()), Some(properties.0)).map_err(io::Error::other)?;
         let prefix = format!("hdfs://{authority}");
         Ok(Self {
             prefix,
