@@ -87,6 +87,7 @@ impl Error {
             | Self::Interrupted
             | Self::DaemonStopped(_)
             | Self::Stdout(_)
+            | Self::Storage(mrs_storage::Error::BrokenCopy { .. })
             | Self::Midway(_) => FAILED,
             _ => REFUSED,
         }

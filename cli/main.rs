@@ -2,6 +2,7 @@
 
 mod commands;
 mod error;
+mod logging;
 mod print;
 mod signals;
 mod submit;
@@ -13,7 +14,6 @@ use clap::{Parser, Subcommand};
 use commands::{access, audit, cluster, fs, gate, job, jobtracker, tasktracker, tracker};
 use error::{Error, Result};
 use mrs_client::{Client, ClusterFile};
-use tracing::Level;
 
 /// MapReduce without the JVM
 #[derive(Parser)]
@@ -115,16 +115,10 @@ fn main() -> ExitCode {
 }
 
 async fn run(command: Command, global: &Global) -> Result<()> {
-    let logs = tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_ansi(false)
-        .with_target(false)
-        .log_internal_errors(false);
-    if matches!(command, Command::Jobtracker(_) | Command::Tasktracker(_)) {
-        logs.with_max_level(Level::INFO).init();
+    let is_daemon = matches!(command, Command::Jobtracker(_) | Command::Tasktracker(_));
+    logging::start(is_daemon);
+    if is_daemon {
         commands::allow_many_open_files();
-    } else {
-        logs.with_max_level(Level::WARN).without_time().init();
     }
     match command {
         Command::SubmitJob(arguments) => submit::run(arguments, global).await,

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use mrs_client::Client;
 use mrs_proto::text::Time;
 use mrs_proto::{BlockPlace, Site, bytes_to_path, path_to_bytes};
-use mrs_storage::{Entry, Kind, Listing, Location};
+use mrs_storage::{Entry, InputFile, Kind, Listing, Location};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
@@ -191,21 +191,10 @@ impl Files<'_> {
         )
     }
 
+    /// Checks every path before it prints any.
     fn print(&self, paths: &[PathBuf]) -> Result<()> {
-        for path in paths {
-            for file in self.inputs(path)?.1.files {
-                let location = Location::parse(&file.path)?;
-                let mut reader = location.open(&file.entry)?;
-                while let bytes @ [_, ..] = reader.fill_buf().map_err(location.cannot("read"))? {
-                    if !print::raw_while_read(bytes)? {
-                        return Ok(());
-                    }
-                    let length = bytes.len();
-                    reader.consume(length);
-                }
-            }
-        }
-        Ok(())
+        let listings = paths.iter().map(|path| Ok(self.inputs(path)?.1)).collect::<Result<Vec<_>>>()?;
+        print_files(listings.iter().flat_map(|listing| &listing.files)).map_err(Error::midway)
     }
 
     fn transfer(&self, verb: &str, transfer: &Transfer) -> Result<()> {
@@ -213,13 +202,14 @@ impl Files<'_> {
         let is_folder = sources.len() > 1
             || transfer.target.as_os_str().as_encoded_bytes().ends_with(b"/")
             || target.existing().is_ok_and(|entry| entry.kind == Kind::Folder);
-        for source in sources {
+        for (done, source) in sources.into_iter().enumerate() {
             let name = source.path.file_name().filter(|_| is_folder);
             let target = name.map_or_else(|| target.clone(), |name| target.join(name));
-            match verb {
-                MOVE => self.change(verb, vec![source, target], |ends| ends[0].move_to(&ends[1]))?,
-                _ => self.change(verb, vec![target], move |target| source.copy_to(&target[0]))?,
-            }
+            let outcome = match verb {
+                MOVE => self.change(verb, vec![source, target], |ends| ends[0].move_to(&ends[1])),
+                _ => self.change(verb, vec![target], move |target| source.copy_to(&target[0])),
+            };
+            outcome.map_err(|error| if done > 0 { Error::midway(error) } else { error })?;
         }
         Ok(())
     }
@@ -259,13 +249,32 @@ impl Files<'_> {
                 blocks.extend(listing.files.iter().flat_map(|file| file.block_places()));
             }
         }
-        let row = |BlockPlace { path, offset, length, hosts, racks }| json!({"path": bytes_to_path(&path).display().to_string(), "offset": offset, "length": length, "hosts": hosts, "racks": racks});
         print::table(
             self.global,
-            blocks.into_iter().map(row).collect(),
+            blocks.into_iter().map(block_row).collect(),
             &["path", "offset", "length", "hosts", "racks"],
         )
     }
+}
+
+fn print_files<'a>(files: impl Iterator<Item = &'a InputFile>) -> Result<()> {
+    for file in files {
+        let location = Location::parse(&file.path)?;
+        let mut reader = location.open(&file.entry)?;
+        while let bytes @ [_, ..] = reader.fill_buf().map_err(location.cannot("read"))? {
+            if !print::raw_while_read(bytes)? {
+                return Ok(());
+            }
+            let length = bytes.len();
+            reader.consume(length);
+        }
+    }
+    Ok(())
+}
+
+fn block_row(BlockPlace { path, offset, length, hosts, racks }: BlockPlace) -> Value {
+    let path = bytes_to_path(&path).display().to_string();
+    json!({"path": path, "offset": offset, "length": length, "hosts": hosts, "racks": racks})
 }
 
 /// Shows `each` the file at `location`, or what is in the folder there, to `depth` levels.

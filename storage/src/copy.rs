@@ -89,7 +89,7 @@ fn copy_tree(source: &Location, entry: &Entry, target: &Location, above: &mut Ve
         return io::copy(&mut reader, &mut file)
             .and_then(|_| file.finish())
             .map(drop)
-            .map_err(source.cannot("copy"));
+            .map_err(|cause| Error::BrokenCopy { path: source.uri(), cause });
     }
     if !entry.version.is_empty() && above.contains(&entry.version) {
         return Err(Error::LinkLoop(source.uri()));

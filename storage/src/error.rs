@@ -30,6 +30,8 @@ pub enum Error {
     TargetExists(PathBuf),
     #[error("{} is inside {}; choose a target outside it", target.display(), source_path.display())]
     IntoItself { source_path: PathBuf, target: PathBuf },
+    #[error("cannot copy {}: {cause}", path.display())]
+    BrokenCopy { path: PathBuf, cause: io::Error },
     #[error("{} needs a JobTracker started with --warehouse", .0.display())]
     NoWarehouse(PathBuf),
     #[error("another job is writing to {}; wait for it or choose another path", .0.display())]

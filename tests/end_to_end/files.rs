@@ -53,6 +53,14 @@ fn nothing_is_replaced_or_deleted_by_mistake() {
 }
 
 #[test]
+fn a_refusal_comes_before_any_work_and_a_later_error_is_a_failure() {
+    let sandbox = Sandbox::new();
+    ["a", "b", "to/b"].into_iter().for_each(|name| sandbox.write(name, name));
+    assert_eq!(sandbox.run("fs cat a absent").exits(2).stdout, "");
+    sandbox.run("fs mv a b to").exits(1).says("already exists");
+}
+
+#[test]
 fn a_cluster_supplies_the_warehouse_and_the_block_locations() {
     let sandbox = Sandbox::new();
     sandbox.write("topology", "store1 /rack1\n");

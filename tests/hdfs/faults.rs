@@ -90,7 +90,11 @@ fn a_read_moves_to_another_replica_and_fails_only_with_the_last() {
         assert!(std::io::read_to_string(reader).unwrap() == text[10..]);
     }
     hdfs.kill_datanode(&hosts[2]);
-    Sandbox::new().run(&format!("fs cat {hdfs}/file")).exits(2).says("no DataNode can serve");
+    let sandbox = Sandbox::new();
+    for line in [format!("fs cat {hdfs}/file"), format!("fs get {hdfs}/file copy")] {
+        let failed = sandbox.run(&line).exits(1).says("no DataNode can serve");
+        assert_eq!(failed.stderr.lines().count(), 1, "{}", failed.stderr);
+    }
 }
 
 #[test]

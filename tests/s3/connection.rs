@@ -49,7 +49,7 @@ fn a_read_does_not_resume_in_another_version() {
     site.proxy.wait_for_faults(2);
     site.put("in", &"new\n".repeat(100_000));
     site.proxy.mend();
-    assert!(!reader.finish().exits(2).says("changed").stdout.contains("new"));
+    assert!(!reader.finish().exits(1).says("changed").stdout.contains("new"));
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn a_file_that_loses_a_part_leaves_nothing() {
     let site = Site::new();
     site.sandbox.write("large", large_text());
     site.proxy.spoil("PUT partNumber=2", ALWAYS, Fault::Answer(403));
-    site.run("fs put large s3://@/to/large").exits(2).says("denied");
+    site.run("fs put large s3://@/to/large").exits(1).says("denied");
     assert!(site.names("to").iter().all(String::is_empty));
     assert_eq!(site.open_uploads(), NONE);
 }
@@ -71,7 +71,7 @@ fn an_upload_is_not_completed_over_an_object_that_came_first() {
     site.proxy.wait_for_faults(1);
     site.put("large", "theirs");
     site.proxy.mend();
-    put.finish().exits(2).says("exists");
+    put.finish().exits(1).says("exists");
     assert_eq!(site.get("large"), "theirs");
     assert_eq!(site.open_uploads(), NONE);
 }
