@@ -61,17 +61,24 @@ impl Location {
         if target.stat()?.is_some() {
             return Err(Error::TargetExists(target.uri()));
         }
-        // By the folders' identities too, since a link can hide that one is inside the other.
-        let is_source = |folder: Location| {
-            let is_same_folder = |found: Entry| {
-                entry.kind == Kind::Folder && !found.version.is_empty() && found.version == entry.version
-            };
-            folder.path == self.path || folder.existing().is_ok_and(is_same_folder)
-        };
-        if self.file_system.prefix() == target.file_system.prefix() && target.ancestors().any(is_source) {
+        if target.ancestors().any(|folder| self.is_also(&entry, &folder)) {
             return Err(Error::IntoItself { source_path: self.uri(), target: target.uri() });
         }
         Ok(entry)
+    }
+
+    /// Whether `other` is another way to name this location, which holds `entry`.
+    fn is_also(&self, entry: &Entry, other: &Location) -> bool {
+        let is_same_path = other.path == self.path;
+        if other.file_system.prefix() != self.file_system.prefix() {
+            // One HDFS has many addresses. Its folders have no identity, but they have a time.
+            return is_same_path
+                && entry.modified_nanos > 0
+                && other.existing().is_ok_and(|found| found == *entry);
+        }
+        // A link can hide that two paths are one folder.
+        let has_identity = entry.kind == Kind::Folder && !entry.version.is_empty();
+        is_same_path || has_identity && other.existing().is_ok_and(|found| found.version == entry.version)
     }
 
     fn rename_to(&self, target: &Location) -> Result<()> {

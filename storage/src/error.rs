@@ -4,7 +4,10 @@ use std::path::{Path, PathBuf};
 /// Why a path cannot be read, written or published.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{} is not a path that this mrs can use; give a plain or file:// path that every tracker sees", .0.display())]
+    #[error(
+        "{} is not a path that this mrs can use; give a plain path, file:///PATH, hdfs://HOST/PATH or s3://BUCKET/PATH",
+        .0.display()
+    )]
     Unsupported(PathBuf),
     #[error("{} does not exist", .0.display())]
     MissingInput(PathBuf),

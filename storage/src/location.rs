@@ -26,7 +26,8 @@ pub struct Location {
 /// The file system that a URI's scheme and authority name.
 fn connect(scheme: &str, authority: &str) -> Option<Result<Arc<dyn FileSystem>>> {
     match scheme {
-        "file" => Some(Ok(Arc::new(Local))),
+        // `file://tmp/x` lacks a slash, and must not stand for `/x`.
+        "file" if matches!(authority, "" | "localhost") => Some(Ok(Arc::new(Local))),
         "hdfs" => Some(crate::hdfs::connect(authority)),
         "s3" | "s3a" => Some(S3::connect(authority)),
         _ => None,

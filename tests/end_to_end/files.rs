@@ -45,6 +45,7 @@ fn nothing_is_replaced_or_deleted_by_mistake() {
         ("rm b tree", "--recursive"),
         ("rm b absent", "absent does not exist"),
         ("rm -r tree/..", "name what to delete"),
+        (&*format!("rm file://elsewhere{}", sandbox.path("b").display()), "file:///PATH"),
     ] {
         sandbox.run(&format!("fs {line}")).exits(2).says(named);
     }

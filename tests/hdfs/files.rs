@@ -151,3 +151,16 @@ fn site_files_may_use_includes_and_variables() {
     let cat = Process::start(sandbox.command(&line).env("HADOOP_CONF_DIR", "conf"));
     assert_eq!(cat.finish().succeeds().stdout, "found");
 }
+
+#[test]
+#[ignore = "needs HDFS"]
+fn a_folder_is_not_moved_into_itself_by_way_of_another_address() {
+    let (hdfs, sandbox) = (Hdfs::shared(), Sandbox::new());
+    hdfs.write("tree/file", "kept");
+    let site = std::fs::read_to_string(std::env::var("HADOOP_CONF_DIR").unwrap() + "/core-site.xml").unwrap();
+    sandbox.write("conf/core-site.xml", site.replace(".test", ".alias"));
+    sandbox.write("conf/hdfs-site.xml", site);
+    let line = format!("fs mv {hdfs}/tree hdfs://alias{}/tree/inner", hdfs.folder.path.display());
+    Process::start(sandbox.command(&line).env("HADOOP_CONF_DIR", "conf")).finish().exits(2).says("is inside");
+    assert_eq!(hdfs.read("tree/file"), "kept");
+}
