@@ -95,7 +95,7 @@ impl Map {
 
     pub fn split(&self, cluster: Cluster) -> Split {
         if self.nodes.is_empty() {
-            return builders::split(self.best_racks().map(|rack| (format!("server{rack}"), rack_name(rack))));
+            return builders::striped_split(self.racks.iter().map(|&(rack, share)| (rack_name(rack), share)));
         }
         builders::split(self.nodes.iter().map(|&node| (node_name(node), rack_name(cluster.rack_of(node)))))
     }

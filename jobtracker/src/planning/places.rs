@@ -38,9 +38,12 @@ pub(super) fn locate<'a>(ranges: impl IntoIterator<Item = (&'a InputFile, Range<
     let racks = rank(rack_bytes.into_iter().map(|(rack, bytes)| (bytes, rack)));
     let holds_half = hosts.first().is_some_and(|((_, bytes), _)| 2 * bytes >= total);
     let best_hosts = if holds_half { tied_for_first(&hosts) } else { 0 };
+    let best_racks = tied_for_first(&racks);
+    let are_unequal = (best_racks as usize) < racks.len();
     Split {
         parts: Vec::new(),
-        best_racks: tied_for_first(&racks),
+        rack_bytes: racks.iter().filter(|_| are_unequal).map(|(bytes, _)| *bytes).collect(),
+        best_racks,
         best_hosts,
         racks: names(racks),
         hosts: names(hosts),

@@ -265,6 +265,7 @@ mod tests {
         let file = file("/f", 30, 10, &[&["a1", "a2", "a3"], &["b1"], &["b2"]]);
         let split = &cut(&[vec![file]], SplitSize::Exact(30), |_| true)[0];
         assert_eq!((split.racks.join(" "), split.best_racks), ("/b /a".into(), 1));
+        assert_eq!(split.rack_bytes, [20, 10]);
         assert_eq!((split.hosts.join(" "), split.best_hosts), ("b1 b2 a1 a2 a3".into(), 0));
     }
 

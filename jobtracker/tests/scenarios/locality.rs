@@ -114,6 +114,18 @@ fn maps_with_a_choice_of_racks_make_way_for_those_with_none() {
 }
 
 #[test]
+fn the_map_that_leaves_a_full_rack_is_the_one_that_loses_least_where_it_goes() {
+    let mut cluster = with_trackers("", &[("a1", "/a"), ("b1", "/b")], 1);
+    let shares = [(0.55, "/c"), (0.8, "/b"), (1.0, "/b"), (0.6, "/b"), (0.7, "/b")];
+    let split = |(in_a, other): (f64, &str)| {
+        builders::striped_split([("/a".into(), in_a), (other.into(), 1.0 - in_a)])
+    };
+    cluster.submit(builders::job("", shares.map(split).into(), 0));
+    cluster.pass(WAIT);
+    assert_eq!(["a1", "b1"].map(|host| cluster.on(host)[0].task.index), [2, 3]);
+}
+
+#[test]
 fn a_job_does_not_keep_to_one_busy_node_while_the_rest_are_idle() {
     let mut cluster = with_trackers("", &[("home", "/a"), ("a2", "/a"), ("a3", "/a"), ("a4", "/a")], 1);
     cluster.submit(job_at(("home", "/a"), 100));

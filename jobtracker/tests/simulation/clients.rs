@@ -73,7 +73,12 @@ impl World {
             let hosts = (0..replicas).map(|_| rng.usize(..=self.trackers.len()));
             hosts.map(|at| (host(at), rack(at, 0).to_owned())).collect()
         };
-        let splits = (0..rng.usize(1..=7)).map(|_| builders::split(homes(rng))).collect();
+        let is_on_shared_storage = at % 4 == 3;
+        let split = |homes: Vec<(String, String)>| match is_on_shared_storage {
+            true => builders::striped_split(homes.into_iter().map(|(_, rack)| rack).zip([0.7, 0.3])),
+            false => builders::split(homes),
+        };
+        let splits = (0..rng.usize(1..=7)).map(|_| split(homes(rng))).collect();
         let speculate = self.faults.is_active(Fault::Straggler);
         let policy = Some(TaskPolicy { max_attempts: rng.u32(2..=4), speculate });
         let job = builders::job(&at.to_string(), splits, rng.u32(..=3));

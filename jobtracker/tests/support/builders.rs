@@ -29,6 +29,21 @@ pub fn split<Name: AsRef<str>>(homes: impl IntoIterator<Item = (Name, Name)>) ->
         best_racks: racks.len() as u32,
         hosts,
         racks,
+        rack_bytes: Vec::new(),
+    }
+}
+
+/// A split on storage servers, with these shares of its bytes in these racks.
+pub fn striped_split(shares: impl IntoIterator<Item = (String, f64)>) -> Split {
+    let mut shares: Vec<_> = shares.into_iter().filter(|(_, share)| *share > 0.0).collect();
+    shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+    Split {
+        parts: vec![Part { length: SPLIT_BYTES, ..Part::default() }],
+        best_hosts: 0,
+        best_racks: shares.iter().filter(|(_, share)| *share == shares[0].1).count() as u32,
+        hosts: shares.iter().map(|(rack, _)| format!("server{rack}")).collect(),
+        rack_bytes: shares.iter().map(|(_, share)| (share * SPLIT_BYTES as f64) as u64).collect(),
+        racks: shares.into_iter().map(|(rack, _)| rack).collect(),
     }
 }
 

@@ -12,10 +12,11 @@ use std::collections::BTreeSet;
 
 use mrs_proto::{JobId, Split};
 
+use super::detours::Detours;
 use super::pending::{LOOK_AHEAD, MapsByPlace, homes};
 use crate::scheduler::Millis;
 use crate::scheduler::places::{Level, PlaceId, Waitlists};
-use crate::scheduler::trackers::{Indexes, Tracker, TrackerId};
+use crate::scheduler::trackers::{Indexes, Tracker, TrackerId, Trackers};
 
 /// How near `tracker` is to the split's data, if the data has a location.
 pub(super) fn level(split: &Split, tracker: &Tracker) -> Option<Level> {
@@ -69,6 +70,7 @@ impl Backlog<'_> {
 #[derive(Default)]
 pub(in crate::scheduler) struct Locality {
     maps: [MapsByPlace; 3],
+    detours: Detours,
     /// How many attainable levels the last launch went past.
     skipped: usize,
     /// Whether it went past them because the job was cramped.
@@ -88,6 +90,7 @@ impl Locality {
         for level in Level::NAMED {
             self.maps[level as usize].set_pending(level, map, split, is_pending);
         }
+        self.detours.set_pending(map, split, is_pending);
     }
 
     /// The nearest pair of a pending map and a free tracker that is within the job's reach, or else the
@@ -95,21 +98,23 @@ impl Locality {
     pub(super) fn choose(
         &mut self,
         backlog: &Backlog<'_>,
-        (trackers, allowed): (&Indexes, impl Fn(TrackerId) -> bool),
+        (trackers, allowed): (&Trackers, impl Fn(TrackerId) -> bool),
         now: Millis,
         wait: Millis,
     ) -> Result<(u32, TrackerId), Option<Millis>> {
-        trackers.vacant().find(|&tracker| allowed(tracker)).ok_or(None)?;
+        let index = trackers.index();
+        index.vacant().find(|&tracker| allowed(tracker)).ok_or(None)?;
         let waited = self.passing_since.map_or(0, |since| now - since);
         let waits = waited.checked_div(wait).unwrap_or(Level::NAMED.len() as u64);
-        let Some((level, map, tracker)) = self.nearest(backlog, trackers, allowed, waits as usize) else {
+        let Some((level, map, tracker)) = self.nearest(backlog, index, allowed, waits as usize) else {
             return Err(Some(*self.passing_since.get_or_insert(now) + (waits + 1) * wait));
         };
-        let mut levels = attainable(backlog.splits.get(map as usize), trackers).peekable();
+        let map = self.cheaper_map(backlog.splits, map, &trackers[tracker], index).unwrap_or(map);
+        let mut levels = attainable(backlog.splits.get(map as usize), index).peekable();
         // A map that no tracker is near says nothing about how long the others should wait.
         if levels.peek().is_some() {
             let (skipped, is_cramped) =
-                (levels.take_while(|&nearer| nearer < level).count(), backlog.is_cramped(trackers));
+                (levels.take_while(|&nearer| nearer < level).count(), backlog.is_cramped(index));
             self.has_spread = !backlog.is_at_last_wave() && (self.has_spread || is_cramped && skipped > 0);
             if skipped > self.skipped || !is_cramped {
                 self.passing_since = None;
@@ -121,6 +126,23 @@ impl Locality {
             (self.skipped, self.has_spread, self.passing_since) = (0, false, None);
         }
         Ok((map, tracker))
+    }
+
+    /// If `chosen` is to leave its rack for `tracker`, the map that loses least by going in its place.
+    fn cheaper_map(
+        &self,
+        splits: &[Split],
+        chosen: u32,
+        tracker: &Tracker,
+        trackers: &Indexes,
+    ) -> Option<u32> {
+        let split = splits.get(chosen as usize)?;
+        let distance = level(split, tracker).filter(|&level| level > Level::Rack)?;
+        // A map that no tracker is near has waited for nothing, so it opens the way for no other.
+        attainable(Some(split), trackers).next()?;
+        let (_, rack) = tracker.places().find(|&(level, _)| level == Level::Rack)?;
+        let mut cheapest = self.detours.maps_at(rack).take(LOOK_AHEAD);
+        cheapest.find(|&map| level(&splits[map as usize], tracker) <= Some(distance))
     }
 
     fn nearest(
@@ -164,5 +186,6 @@ impl Locality {
 
     pub(super) fn check_invariants(&self, rebuilt: &Self) {
         self.maps.iter().zip(&rebuilt.maps).for_each(|(maps, rebuilt)| maps.check_invariants(rebuilt));
+        assert!(self.detours == rebuilt.detours);
     }
 }

@@ -1,6 +1,7 @@
 //! One unfinished job: its tasks, their attempts, and which trackers hold what.
 
 mod attempts;
+mod detours;
 mod locality;
 mod outputs;
 mod pending;

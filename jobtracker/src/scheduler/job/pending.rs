@@ -4,10 +4,12 @@
 //! leaves the job's round and puts the job on its waitlist, so it is not looked at again until a slot has
 //! come free there.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, VecDeque};
 
 use mrs_proto::Split;
 
+use super::detours::{Loss, least_loss};
 use crate::scheduler::HashMap;
 use crate::scheduler::places::{Level, PlaceId, Places};
 use crate::scheduler::trackers::TrackerId;
@@ -35,8 +37,9 @@ enum Standing {
 
 #[derive(Default)]
 struct Home {
-    /// Each after its number of homes, so that maps which have a choice are left to even out the end.
-    maps: BTreeSet<(u32, u32)>,
+    /// Each after its number of homes and its loss elsewhere, so that the maps which can best run in
+    /// another place are left to even out the end.
+    maps: BTreeSet<(u32, Reverse<Loss>, u32)>,
     standing: Standing,
 }
 
@@ -52,7 +55,8 @@ pub(super) struct MapsByPlace {
 
 impl MapsByPlace {
     pub fn set_pending(&mut self, level: Level, map: u32, split: &Split, is_pending: bool) {
-        let entry = (if level == Level::Node { split.best_hosts } else { split.best_racks }, map);
+        let choices = if level == Level::Node { split.best_hosts } else { split.best_racks };
+        let entry = (choices, Reverse(least_loss(split)), map);
         for place in homes(split, level) {
             let home = self.homes.entry(place).or_default();
             if !is_pending {
@@ -93,7 +97,7 @@ impl MapsByPlace {
                 home.standing = Standing::Waitlisted;
                 self.found_full.push(place);
             } else {
-                let map = home.maps.iter().map(|&(_, map)| map).take(LOOK_AHEAD).find(|&map| wanted(map));
+                let map = home.maps.iter().map(|&(.., map)| map).take(LOOK_AHEAD).find(|&map| wanted(map));
                 let pair = map.zip(places.vacant_at(place).find(|&tracker| allowed(tracker)));
                 self.round.push_back(place);
                 if pair.is_some() {

@@ -78,12 +78,8 @@ impl Job {
             splits: &self.accepted.splits,
             running: self.attempts.len(),
         };
-        let chosen = locality.choose(
-            &backlog,
-            (trackers.index(), |tracker| allowed(self, tracker)),
-            now,
-            locality_wait,
-        );
+        let chosen =
+            locality.choose(&backlog, (trackers, |tracker| allowed(self, tracker)), now, locality_wait);
         self.locality = locality;
         chosen.map(|(index, tracker)| Choice { task: TaskId { job: self.id, kind, index }, tracker })
     }
