@@ -81,17 +81,17 @@ impl Writer {
         connect(socket, Request::Create(name.into())).map(Self)
     }
 
-    fn send(&self, frame: Frame) -> io::Result<()> {
-        // If the TaskTracker has hung up, it said why first.
-        frame::write(&self.0, &StorageFrame::from(frame)).or_else(|cause| receive(&self.0).and(Err(cause)))
+    /// If the TaskTracker has hung up, it said why first.
+    fn explain(&self, sent: io::Result<()>) -> io::Result<()> {
+        sent.or_else(|cause| receive(&self.0).and(Err(cause)))
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.send(Frame::Data(Bytes::copy_from_slice(bytes)))
+        self.explain(frame::write_data(&self.0, bytes))
     }
 
     pub fn finish(self) -> io::Result<OutputFile> {
-        self.send(Frame::End(Empty {}))?;
+        self.explain(frame::write(&self.0, &StorageFrame::from(Frame::End(Empty {}))))?;
         match receive(&self.0)? {
             Frame::Stored(file) => Ok(file),
             _ => Err(io::ErrorKind::InvalidData.into()),

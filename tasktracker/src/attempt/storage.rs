@@ -19,8 +19,6 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::uploads::UploadRecorder;
 
-const FRAME_BYTES: u64 = 256 << 10;
-
 /// Takes requests until it is dropped. Those under way end when the worker's end of them closes.
 pub(super) struct StorageSocket {
     pub name: String,
@@ -61,8 +59,7 @@ impl StorageSocket {
                 let is_ours =
                     stream.peer_cred().is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw());
                 if is_ours && let Ok(stream) = stream.into_std() {
-                    let allowed = allowed.clone();
-                    tokio::task::spawn_blocking(move || allowed.serve(&stream));
+                    allowed.clone().serve_on_own_thread(stream);
                 }
             }
         });
@@ -87,6 +84,16 @@ enum RelayError {
 }
 
 impl Allowed {
+    /// A thread is held for as long as its file is open. In tokio's bounded pool, tasks with many open files
+    /// would wait for each other for ever. If there is no thread to be had, the worker sees a hang-up.
+    fn serve_on_own_thread(self: Arc<Self>, stream: UnixStream) {
+        let runtime = tokio::runtime::Handle::current();
+        let _ = std::thread::Builder::new().spawn(move || {
+            let _entered = runtime.enter();
+            self.serve(&stream)
+        });
+    }
+
     /// An error here is the worker hanging up, which its attempt reports.
     fn serve(&self, stream: &UnixStream) -> io::Result<()> {
         stream.set_nonblocking(false)?;
@@ -133,12 +140,13 @@ impl Allowed {
             _ => file.cannot("read")(cause).into(),
         };
         let mut reader = file.file_system.read(&file.path, range, &listed).map_err(unreadable)?;
+        let mut buffer = vec![0; part.length.min(frame::MAX_DATA_BYTES as u64) as usize];
         let mut left = part.length;
         while left > 0 {
-            let mut data = vec![0; left.min(FRAME_BYTES) as usize];
-            reader.read_exact(&mut data).map_err(unreadable)?;
+            let data = &mut buffer[..left.min(frame::MAX_DATA_BYTES as u64) as usize];
+            reader.read_exact(data).map_err(unreadable)?;
             left -= data.len() as u64;
-            frame::write(stream, &StorageFrame::from(Frame::Data(data.into())))?;
+            frame::write_data(stream, data)?;
         }
         Ok(Frame::End(Empty {}))
     }
