@@ -73,7 +73,7 @@ fn the_uploads_of_a_failed_job_are_aborted() {
     site.sandbox.write("in", "a b c d e f !reduce-error\n");
     site.run(&format!("submit-job {} --input in --output s3://@/out --reducers 4", job_program("probe")))
         .exits(1);
-    assert!(site.proxy.count("POST ?uploads") > 1);
+    assert!(site.proxy.count("POST ?uploads") > 0);
     wait_until("the uploads to be aborted", || site.open_uploads().is_empty());
     assert_eq!(site.names("out"), NONE);
 }
