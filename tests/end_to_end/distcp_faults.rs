@@ -159,3 +159,36 @@ async fn mirrors_of_unrelated_paths_run_at_once() {
     let report = Transfer::verify(&from, &to, Reread::Everything).run(&client).await.unwrap();
     assert!(report.is_clean() && report.unchanged_files == 80, "{report:?}");
 }
+
+#[test]
+fn an_old_marker_never_vouches_for_an_output_that_is_half_replaced() {
+    let sandbox = Sandbox::new();
+    let make_output = |seed| {
+        sandbox.write("from/out/large", noise(seed, (4 << 20) + seed as usize));
+        sandbox.write("from/out/small", seed.to_string());
+        sandbox.write("from/out/_SUCCESS", "");
+    };
+    make_output(1);
+    sandbox.run("distcp from to").succeeds();
+    std::fs::remove_dir_all(sandbox.path("from/out")).unwrap();
+    make_output(2);
+    let copy = sandbox.start("distcp --update --keep-going --bandwidth 1m --split-size 1m from to");
+    wait_until_staged(&sandbox, "shared/");
+    sandbox.write("from/out/large", noise(3, 4 << 20));
+    copy.finish().exits(1);
+    assert!(!sandbox.path("to/out/_SUCCESS").exists());
+    sandbox.run("distcp --update from to").succeeds();
+    assert_copied(&sandbox);
+}
+
+#[test]
+fn names_that_part_at_the_source_part_at_the_target() {
+    let sandbox = Sandbox::new();
+    sandbox.write("from/a", "same");
+    std::fs::hard_link(sandbox.path("from/a"), sandbox.path("from/b")).unwrap();
+    sandbox.run("distcp from to").succeeds();
+    std::fs::remove_file(sandbox.path("from/b")).unwrap();
+    sandbox.write("from/b", "same");
+    sandbox.run("distcp --update from to").succeeds();
+    assert_copied(&sandbox);
+}

@@ -1,15 +1,16 @@
 //! Transfers to and from HDFS.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use mrs_proto::{Inode, InodeKind};
 
-use super::protocol::Status;
+use super::protocol::{GetFileInfo, Status, YesOrNo};
 use super::{Hdfs, NANOS_PER_MILLI, text};
-use crate::transfer::{Abilities, Lost, Transferable, identity_of, note_lost, unless_refused};
+use crate::transfer::{Abilities, Lost, Transferable, entry_of, identity_of, note_lost, unless_refused};
 use crate::{Attributes, Entry, FileSystem, Kind};
 
 const MODE_BITS: u32 = 0o1777;
@@ -64,6 +65,18 @@ impl Transferable for Hdfs {
     fn inspect_folder(&self, path: &Path) -> io::Result<Vec<(OsString, Inode)>> {
         let named = |status: Status| (OsStr::from_bytes(&status.name).to_owned(), inode(status));
         Ok(self.list(path)?.into_iter().map(named).collect())
+    }
+
+    fn open(&self, path: &Path, range: Range<u64>, listed: &Inode) -> io::Result<Box<dyn Read + Send>> {
+        // The listed length leaves out an open block, and stays the same while that block grows.
+        let YesOrNo { yes: is_closed } =
+            self.namenode.call("isFileClosed", GetFileInfo { path: text(path)? })?;
+        if !is_closed {
+            return Err(io::Error::other(
+                "it is still being written; wait for its writer, or close it with hdfs debug recoverLease",
+            ));
+        }
+        self.read(path, range, &entry_of(listed))
     }
 
     fn holds_name(&self, name: &OsStr) -> bool {

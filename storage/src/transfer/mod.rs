@@ -24,6 +24,6 @@ pub(crate) use parallel::try_map;
 pub use plan::{Planned, plan};
 pub use publish::{Published, publish};
 pub use storage::{Abilities, Draft, Lost, Transferable};
-pub(crate) use storage::{identity_of, note_lost, unless_refused};
+pub(crate) use storage::{entry_of, identity_of, note_lost, unless_refused};
 pub use task::{Meter, Stopped, run_task};
 pub use trees::Trees;

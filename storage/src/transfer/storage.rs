@@ -69,8 +69,7 @@ pub trait Transferable: FileSystem {
 
     /// As [`FileSystem::read`]. Hands out no byte of another version than the one `listed`.
     fn open(&self, path: &Path, range: Range<u64>, listed: &Inode) -> io::Result<Box<dyn Read + Send>> {
-        let (size, modified_nanos, version) = (listed.size, listed.modified_nanos, listed.version.clone());
-        self.read(path, range, &Entry { kind: Kind::File, size, modified_nanos, version })
+        self.read(path, range, &entry_of(listed))
     }
 
     /// Starts a new file or, where files are shared, the piece of one at `shared_offset`.
@@ -164,5 +163,15 @@ impl<S: Transferable + ?Sized> Draft for ByPath<'_, S> {
     fn dress(&mut self, like: &Inode, lost: &mut Lost) -> io::Result<u64> {
         self.storage.dress(self.path, like, lost)?;
         Ok(self.inode()?.identity)
+    }
+}
+
+/// A listed file, as [`FileSystem::read`] takes it.
+pub(crate) fn entry_of(file: &Inode) -> Entry {
+    Entry {
+        kind: Kind::File,
+        size: file.size,
+        modified_nanos: file.modified_nanos,
+        version: file.version.clone(),
     }
 }

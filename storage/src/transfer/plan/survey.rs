@@ -10,6 +10,7 @@ use mrs_proto::{
 use super::selection::Selection;
 use super::walk::{Visit, list};
 use crate::Result;
+use crate::commit::SUCCESS_MARKER;
 use crate::transfer::records::{Record, Records, key_of};
 use crate::transfer::trees::is_folder;
 use crate::transfer::{TransferError, Trees};
@@ -153,6 +154,15 @@ impl Surveyor<'_> {
         let now = Record { source: source.identity, target: target.identity };
         let is_proven = source.kind() == InodeKind::Link
             || !options.reread && self.records_of(key).any(|record| record == now);
+        let is_guarded = self.is_guarded(key, target);
+        let differs_in_attributes = || self.trees.attribute_difference(source, target, false).is_some();
+        // Setting the attributes of one name would undo those of the file's other names.
+        let must_part = source.hard_link == 0 && target.hard_link != 0 && differs_in_attributes();
+        // An output that was made again has a marker like the last, which must not vouch for a mix of the two.
+        let is_new_marker = path.ends_with(SUCCESS_MARKER) && !is_proven && !options.reread;
+        if is_alike && (must_part || is_new_marker) && !is_guarded && !options.dry_run {
+            return survey.items.push(item);
+        }
         if is_alike && is_proven && options.update {
             match self.trees.attribute_difference(source, target, false) {
                 Some(_) => survey.retouches.push(item),
@@ -160,7 +170,6 @@ impl Surveyor<'_> {
             }
             return;
         }
-        let is_guarded = self.is_guarded(key, target);
         if is_alike && source.kind() == InodeKind::File && (options.update || is_guarded) {
             (item.compare_first, item.is_guarded) = (true, is_guarded);
             survey.items.push(item);

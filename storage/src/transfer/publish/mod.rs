@@ -83,7 +83,7 @@ fn find_late_conflicts(plan: &TransferPlan, trees: &Trees, tally: &mut Tally) ->
         .chain(plan.removals.iter().map(|it| (bytes_to_path(&it.path), it.target.as_ref())))
         .filter(|(_, listed)| !listed.is_some_and(is_folder))
         .collect();
-    let changed = try_map(&listed, trees.target.storage().abilities().threads, |&(path, listed)| {
+    let changed = try_map(&listed, threads, |&(path, listed)| {
         // Our own links to a file change its identity.
         let is_changed =
             |found: Inode| listed.is_none_or(|it| it.identity != found.identity && it.hard_link == 0);

@@ -54,6 +54,10 @@ impl<'a> Publisher<'a> {
         let folders = self.plan.folders.iter().map(|folder| (bytes_to_path(&folder.path), folder));
         let mut folders: Vec<_> = folders.filter(|(path, _)| !self.tally.is_withheld(path)).collect();
         self.each(&folders, |&(path, folder)| self.unlock(path, folder))?;
+        // On a repeat, the marker there may be the new one.
+        if !is_repeat {
+            self.remove_outdated_markers()?;
+        }
         let (early, late): (Vec<_>, Vec<_>) =
             self.plan.removals.iter().partition(|removal| removal.is_in_the_way);
         self.each(&early, |removal| self.remove(removal, trash))?;
@@ -91,6 +95,17 @@ impl<'a> Publisher<'a> {
         let deleted =
             self.plan.removals.iter().flat_map(|removal| &removal.files).map(|&key| (key, Record::default()));
         records::add(&self.staging.home, deleted.chain(records).collect())
+    }
+
+    /// An output has no marker while its files are being replaced, nor afterwards if one was set aside.
+    fn remove_outdated_markers(&self) -> Result<()> {
+        let items = self.tally.copies.iter().map(|copy| &copy.item);
+        let is_outdated = |item: &&TransferItem| {
+            item.path().ends_with(SUCCESS_MARKER) && item.target.as_ref().is_some_and(|it| !is_folder(it))
+        };
+        let markers: Vec<_> =
+            items.filter(is_outdated).map(|item| self.trees.target.at(item.path())).collect();
+        self.each(&markers, |marker| marker.remove().and_then(|()| marker.parent().sync_folder()))
     }
 
     /// Otherwise the folder gets its attributes while it is assembled.
@@ -177,13 +192,13 @@ impl<'a> Publisher<'a> {
             // One that has been written since is left for the next run to find.
             let is_intact =
                 |now: &Inode| now.identity == compared.identity || is_linked && now.size == compared.size;
-            if !file.inspect()?.is_some_and(|now| is_intact(&now)) {
-                return Ok(None);
-            }
+            let Some(before) = file.inspect()?.filter(is_intact) else { return Ok(None) };
+            // Our own link to it may be what changed its identity, but so may a write.
+            let is_proof = before.identity == compared.identity;
             if found.needs_retouch {
                 self.dress(&file, item.source())?;
             }
-            Ok::<_, Error>(file.inspect()?.map(|now| record(item, now.identity, true)))
+            Ok::<_, Error>(file.inspect()?.map(|now| record(item, now.identity, is_proof)))
         })?;
         Ok(records.into_iter().flatten().collect())
     }
