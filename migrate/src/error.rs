@@ -37,7 +37,7 @@ pub enum MoveError {
     NoSource(PathBuf),
     #[error("the new site cannot read {}: {cause}; its JobTracker and trackers must reach it under that name", tree.display())]
     Unreadable { tree: PathBuf, cause: String },
-    #[error("{} holds no file, and its replica does; if it is mounted and that is right, name it to `mrs audit record`", .0.display())]
+    #[error("{} has lost most of its files, and nothing logged that; if it is mounted and that is right, name it to `mrs audit record`", .0.display())]
     Emptied(PathBuf),
     #[error("the new site has no active tracker; `mrs tracker list` shows them")]
     NoTrackers,

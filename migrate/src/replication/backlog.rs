@@ -98,16 +98,20 @@ impl Backlog {
         let mut batch: Option<Batch> = None;
         for (&key, change) in self.changes.iter_mut().filter(|(_, change)| !change.is_running) {
             let (tree, taken) = (change.tree, taken.entry(change.tree).or_default());
-            let fits = batch.as_ref().is_none_or(|batch| batch.tree == tree && !change.goes_alone);
+            // A logged change may delete anything, and must not lend that right to one that is not.
+            let is_logged = change.position.is_some();
+            let fits = batch
+                .as_ref()
+                .is_none_or(|batch| (batch.tree, batch.is_logged) == (tree, is_logged) && !change.goes_alone);
             if !fits || change.paths.iter().any(|path| taken.overlaps(path)) {
                 taken.0.extend(change.paths.iter().cloned());
                 continue;
             }
-            let empty = || Batch { tree, changes: Vec::new(), paths: PathSet::default(), is_logged: false };
+            let empty = || Batch { tree, changes: Vec::new(), paths: PathSet::default(), is_logged };
             let batch = batch.get_or_insert_with(empty);
             batch.changes.push(key);
             batch.paths.0.extend(change.paths.iter().cloned());
-            batch.is_logged |= change.position.is_some();
+
             change.is_running = true;
             if change.goes_alone || batch.paths.0.len() >= BATCH_PATHS {
                 break;

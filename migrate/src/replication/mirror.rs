@@ -9,6 +9,11 @@ use crate::error::{MoveError, Result};
 use crate::sites::Turn;
 use crate::{Reread, Transfer, TransferError};
 
+/// So few may go unlogged from a tree of any size. They go to the trash.
+const FEW_FILES: u64 = 10;
+/// A sample may be deleted before it is read, but not every time.
+const PROBES: usize = 3;
+
 #[derive(Clone)]
 pub(crate) struct Mirror {
     pub turn: Turn,
@@ -25,7 +30,7 @@ pub(crate) fn describe(tree: &Path, finding: &Finding) -> String {
 
 impl Mirror {
     /// Makes `paths` at the replica what they are at the source. Unless the change `is_logged`, a source
-    /// with no files at all is taken for one that is not mounted.
+    /// that has lost most of its files is taken for one that is not mounted.
     pub async fn apply(&self, tree: usize, paths: &[PathBuf], is_logged: bool) -> Result<TransferReport> {
         let tree = &self.trees[tree];
         let mut transfer = self.mirror(tree).only(paths);
@@ -34,11 +39,18 @@ impl Mirror {
             Err(error) if error.is_of_one_transfer() => {}
             outcome => return outcome,
         }
-        if self.turn.sites.check_visible(tree).await?.files == 0 && !is_logged {
+        let is_empty = self.turn.sites.check_visible(tree).await?.files == 0;
+        if !is_logged && (is_empty || self.would_lose_most(tree, paths).await?) {
             return Err(MoveError::Emptied(tree.source().into()));
         }
         transfer.options.max_deletes = Some(u64::MAX);
         self.run(&transfer).await
+    }
+
+    async fn would_lose_most(&self, tree: &ReplicatedTree, paths: &[PathBuf]) -> Result<bool> {
+        let comparison = Transfer::verify(tree.source(), tree.target(), Reread::Unproven).only(paths);
+        let doomed = self.run(&comparison).await?.deleted_files;
+        Ok(doomed > FEW_FILES && self.turn.sites.count_at_replica(tree, 2 * doomed).await? < 2 * doomed)
     }
 
     /// The paths that differ. Changes nothing, so other transfers may run meanwhile.
@@ -52,24 +64,37 @@ impl Mirror {
     /// Has the trackers read a few files of each tree. One bad file among them is no reason to stop.
     pub async fn check_readable(&self) -> Result<()> {
         for tree in self.trees.iter() {
-            let samples = self.turn.sites.check_visible(tree).await?.samples;
-            if samples.is_empty() {
-                continue;
+            let mut complaint = None;
+            for _ in 0..PROBES {
+                complaint = self.probe(tree).await?;
+                if complaint.is_none() {
+                    break;
+                }
             }
-            let mut probe = self.mirror(tree).only(samples.iter().map(|path| bytes_to_path(path)));
-            (probe.options.reread, probe.options.delete) = (true, false);
-            let report = match self.run(&probe).await {
-                // A sample may have been deleted since. What else is wrong, the real transfers will tell.
-                Err(error) if error.is_of_one_transfer() => continue,
-                outcome => outcome?,
-            };
-            let unread: Vec<_> = report.found(FindingKind::SetAside).collect();
-            if unread.len() == samples.len() {
-                let cause = format!("its trackers fail on {}", describe(tree.source(), unread[0]));
+            if let Some(cause) = complaint {
                 return Err(MoveError::Unreadable { tree: tree.source().into(), cause });
             }
         }
         Ok(())
+    }
+
+    /// Why the trackers could read none of a fresh sample, if they could not.
+    async fn probe(&self, tree: &ReplicatedTree) -> Result<Option<String>> {
+        let samples = self.turn.sites.check_visible(tree).await?.samples;
+        if samples.is_empty() {
+            return Ok(None);
+        }
+        let mut probe = self.mirror(tree).only(samples.iter().map(|path| bytes_to_path(path)));
+        (probe.options.reread, probe.options.delete) = (true, false);
+        let report = match self.run(&probe).await {
+            Err(error @ MoveError::Transfer(_)) => return Ok(Some(error.to_string())),
+            // It was refused before any tracker ran. The real transfers will tell why.
+            Err(error) if error.is_of_one_transfer() => return Ok(None),
+            outcome => outcome?,
+        };
+        let unread: Vec<_> = report.found(FindingKind::SetAside).collect();
+        Ok((unread.len() == samples.len())
+            .then(|| format!("its trackers fail on {}", describe(tree.source(), unread[0]))))
     }
 
     fn mirror(&self, tree: &ReplicatedTree) -> Transfer {

@@ -50,6 +50,9 @@ impl Replication {
                 error => Err(error),
             })?;
             if new.progress.step().is_under_way() || old.site.is_replica() {
+                if self.once {
+                    return Err(MoveError::TakenOver);
+                }
                 if !std::mem::replace(&mut stands_by, true) {
                     observe(Event::StandingBy);
                 }

@@ -20,6 +20,11 @@ async fn look(client: &Client, path: &[u8], max_files: u64) -> mrs_client::Resul
 }
 
 impl Sites {
+    /// How many files the replica of `tree` has, counting no further than `at_most`.
+    pub(crate) async fn count_at_replica(&self, tree: &ReplicatedTree, at_most: u64) -> Result<u64> {
+        Ok(look(&self.new, &tree.target, at_most).await?.files)
+    }
+
     pub(crate) async fn check_trackers(&self) -> Result<()> {
         let deadline = tokio::time::Instant::now() + RECONNECTION;
         loop {

@@ -90,7 +90,7 @@ fn a_comparison_finds_what_nobody_logged_but_an_emptied_source_wipes_nothing() {
     fs::rename(pair.old.path("store"), pair.old.path("unmounted")).unwrap();
     fs::create_dir(pair.old.path("store")).unwrap();
     replicator.signal(Signal::CONT);
-    replicator.finish().exits(1).says("holds no file, and its replica does");
+    replicator.finish().exits(1).says("has lost most of its files");
     assert_eq!(pair.new.names("store"), ["in", "quiet"]);
 }
 
@@ -159,4 +159,19 @@ fn further_trees_are_logged_remembered_and_switched() {
     pair.run("switchover").succeeds();
     assert_eq!(pair.new.names("homes"), ["anne", "bob"]);
     pair.old.run("fs mkdir users/late").exits(2).says("belongs to the other site");
+}
+
+#[test]
+fn one_stray_file_on_a_bare_mount_point_wipes_nothing() {
+    let pair = Pair::new();
+    (0..20).for_each(|file| pair.old.write(format!("store/many/{file}"), "x"));
+    let replicator = pair.replicate("--compare-every 100ms");
+    pair.wait_until_same();
+    pair.old.write("bare/stray", "x");
+    replicator.signal(Signal::STOP);
+    fs::rename(pair.old.path("store"), pair.old.path("unmounted")).unwrap();
+    fs::rename(pair.old.path("bare"), pair.old.path("store")).unwrap();
+    replicator.signal(Signal::CONT);
+    replicator.finish().exits(1).says("has lost most of its files");
+    assert_eq!(pair.new.names("store/many").len(), 20);
 }
