@@ -1,5 +1,8 @@
 //! An output appears whole or not at all, replaces nothing, and nothing else is left behind.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+
 use rustix::process::Signal;
 
 use crate::harness::{Cluster, Process, Sandbox, is_alive, job_program, wait_until};
@@ -66,6 +69,21 @@ fn a_folder_that_appears_meanwhile_is_not_replaced() {
 }
 
 #[test]
+fn an_output_can_go_into_a_folder_that_its_user_may_not_list() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", "x\n");
+    let allow = |mode| std::fs::set_permissions(sandbox.path("drop"), Permissions::from_mode(mode)).unwrap();
+    std::fs::create_dir(sandbox.path("drop")).unwrap();
+    allow(0o300);
+    let is_root = rustix::process::geteuid().is_root();
+    let wrapper = if is_root { "setpriv --bounding-set -dac_override,-dac_read_search" } else { "" };
+    let mut job = sandbox.command_under(wrapper, "submit-job wordcount --input in --output drop/out");
+    Process::start(&mut job).finish().succeeds();
+    allow(0o700);
+    assert_eq!((sandbox.lines("drop/out"), sandbox.names("drop")), (vec!["x\t1".into()], vec!["out".into()]));
+}
+
+#[test]
 fn ctrl_c_kills_the_job_and_leaves_no_file_or_worker() {
     for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
         let sandbox = Sandbox::new();
@@ -89,18 +107,8 @@ fn a_job_under_nohup_outlives_its_terminal() {
     let sandbox = Sandbox::new();
     sandbox.write("in", "x\n");
     let hold = sandbox.hold("reduce");
-    let mrs = sandbox.command(&format!(
-        "submit-job {} --input in --output out {}",
-        job_program("probe"),
-        hold.option
-    ));
-    let mut nohup = std::process::Command::new("nohup");
-    nohup
-        .arg(mrs.get_program())
-        .args(mrs.get_args())
-        .current_dir(sandbox.path("."))
-        .env_remove("MRS_CLUSTER");
-    let job = Process::start(&mut nohup);
+    let line = format!("submit-job {} --input in --output out {}", job_program("probe"), hold.option);
+    let job = Process::start(&mut sandbox.command_under("nohup", &line));
     hold.wait_for(1);
     job.signal(Signal::HUP);
     hold.release();

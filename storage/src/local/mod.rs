@@ -147,7 +147,12 @@ impl FileSystem for Local {
     }
 
     fn sync_folder(&self, path: &Path) -> io::Result<()> {
-        File::open(path)?.sync_all()
+        match File::open(path) {
+            // A drop box can be written but not opened, so only syncing everything reaches it.
+            Err(cause) if cause.kind() == ErrorKind::PermissionDenied => rustix::fs::sync(),
+            folder => folder?.sync_all()?,
+        }
+        Ok(())
     }
 
     fn free_bytes(&self, path: &Path) -> io::Result<Option<u64>> {

@@ -31,8 +31,15 @@ impl Sandbox {
 
     /// `mrs` with the arguments in `line`, which is split as a shell would.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_mrs"));
-        command.args(shell_words::split(line).unwrap()).current_dir(&self.folder);
+        self.command_under("", line)
+    }
+
+    /// As [`Self::command`], started by a `wrapper` such as `nohup`.
+    pub fn command_under(&self, wrapper: &str, line: &str) -> Command {
+        let mrs = shell_words::quote(env!("CARGO_BIN_EXE_mrs"));
+        let words = shell_words::split(&format!("{wrapper} {mrs} {line}")).unwrap();
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).current_dir(&self.folder);
         command.env("TMPDIR", self.path("tmp")).env_remove("MRS_CLUSTER").env_remove("RUST_BACKTRACE");
         command
     }
