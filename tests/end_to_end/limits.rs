@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::harness::{Cluster, job_program};
+use crate::harness::{Cluster, Process, Sandbox, job_program};
 
 #[test]
 fn splits_per_job() {
@@ -63,4 +63,13 @@ fn unfinished_jobs() {
     cluster.run("submit-job sleep").exits(75).says("limit of 2 unfinished jobs (max_unfinished_jobs)");
     cluster.run(&format!("job kill {first}")).succeeds();
     cluster.detach("sleep");
+}
+
+#[test]
+fn a_reduce_reads_more_maps_than_it_may_open_files() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", "word\n".repeat(600));
+    let line = "submit-job wordcount --input in --output out --split-size 10";
+    Process::start(&mut sandbox.command_under("prlimit --nofile=256", line)).finish().succeeds();
+    assert_eq!(sandbox.lines("out"), ["word\t600"]);
 }

@@ -10,13 +10,13 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use rustix::fs::{Advice, fadvise};
+use rustix::process::{Resource, getrlimit};
 
 use super::MapShare;
 use crate::block::{self, BlockReader, Extent};
 use crate::{Error, Progress, Result};
 
-/// Leaves the job's code half of the usual limit of 1024.
-const MAX_OPEN_FILES: usize = 512;
+const MAX_OPEN_FILES: u64 = 512;
 
 /// An extent, and where it came from.
 pub(super) struct Run<'a> {
@@ -34,12 +34,15 @@ impl<'a> Run<'a> {
 
 pub(super) struct Files<'a> {
     open: RefCell<HashMap<OsString, File>>,
+    max_open: usize,
     progress: &'a Progress,
 }
 
 impl<'a> Files<'a> {
     pub fn new(progress: &'a Progress) -> Self {
-        Self { open: RefCell::default(), progress }
+        // Half of what the process may open is left to the job's code.
+        let half = getrlimit(Resource::Nofile).current.map_or(u64::MAX, |limit| limit / 2);
+        Self { open: RefCell::default(), max_open: half.min(MAX_OPEN_FILES) as usize, progress }
     }
 
     /// Reads and verifies an extent that is a single block.
@@ -68,7 +71,7 @@ impl<'a> Files<'a> {
             None => File::open(run.path).and_then(|file| {
                 let length = read(&file)?;
                 // Reads go round the files, so keeping the first ones beats evicting the oldest.
-                if open.len() < MAX_OPEN_FILES {
+                if open.len() < self.max_open {
                     open.insert(run.path.into(), file);
                 }
                 Ok(length)
