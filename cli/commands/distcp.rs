@@ -93,7 +93,7 @@ impl Common {
         transfer.options.bandwidth = self.bandwidth.unwrap_or(0);
         transfer.options.piece_size = self.split_size.unwrap_or(0);
         transfer.job.queue = self.queue.unwrap_or_default();
-        transfer.job.set_priority(self.priority.unwrap_or_default());
+        transfer.job.priority = self.priority.map(i32::from);
         transfer.job.properties = self.properties.into_iter().collect();
         let mut signals = Signals::listen()?;
         let work = async |client: &Client| {

@@ -101,7 +101,7 @@ impl Arguments {
             memory: self.memory.unwrap_or(0),
             properties: self.properties.iter().cloned().collect(),
             queue: self.queue.clone().unwrap_or_default(),
-            priority: self.priority.unwrap_or_default().into(),
+            priority: self.priority.map(i32::from),
             ..request.defaults
         };
         if let Some(limit) = self.skip_bad_records {

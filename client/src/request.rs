@@ -81,7 +81,7 @@ impl JobRequest {
 
     /// The queue to run in, and the priority there.
     pub fn queue(mut self, name: &str, priority: Priority) -> Self {
-        (self.defaults.queue, self.defaults.priority) = (name.into(), priority.into());
+        (self.defaults.queue, self.defaults.priority) = (name.into(), Some(priority.into()));
         self
     }
 

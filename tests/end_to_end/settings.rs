@@ -54,3 +54,11 @@ fn a_small_job_overtakes_a_huge_one() {
 fn a_job_that_no_tracker_could_run_is_refused() {
     Cluster::of(1).run("submit-job sleep --memory 1000t").exits(2).says("lower --memory");
 }
+
+#[test]
+fn an_option_wins_over_the_clusters_default_even_when_it_names_the_usual_value() {
+    let cluster = Cluster::with_settings(0, "[job_defaults]\n'mapreduce.job.priority' = 'low'");
+    for (option, priority) in [("", "low"), ("--priority normal", "normal")] {
+        assert_eq!(cluster.json(&format!("submit-job sleep --detach {option}"))["priority"], priority);
+    }
+}

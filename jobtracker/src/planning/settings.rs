@@ -80,7 +80,7 @@ impl Settings {
                 .filter(|queue| !queue.is_empty())
                 .or(queue)
                 .unwrap_or(DEFAULT_QUEUE.into()),
-            priority: priority.filter(|_| spec.priority() == Priority::Normal).unwrap_or(spec.priority()),
+            priority: priority.filter(|_| spec.priority.is_none()).unwrap_or(spec.priority()),
             reducers: spec.reducers.or(reducers),
             split_size: Some(spec.split_size)
                 .into_iter()
