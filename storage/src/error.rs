@@ -23,7 +23,7 @@ pub enum Error {
     LinkLoop(PathBuf),
     #[error("the input has more than the limit of {0} files; split the job")]
     TooManyFiles(usize),
-    #[error("{} leads into {}, a state or work folder of mrs; keep jobs' data elsewhere", path.display(), folder.display())]
+    #[error("{} leads into {}, a state or work folder of mrs; keep jobs' data elsewhere or, if it is one no longer, delete its {}", path.display(), folder.display(), crate::private_folder::MARKER)]
     Private { path: PathBuf, folder: PathBuf },
     #[error("the folder {} is in use by another mrs process; stop that one, or choose another folder", .0.display())]
     FolderInUse(PathBuf),
