@@ -41,6 +41,30 @@ fn a_tree_goes_to_s3_across_it_and_back() {
 
 #[test]
 #[ignore = "needs SeaweedFS"]
+fn a_mirror_of_a_whole_bucket_goes_by_etags() {
+    let site = Site::new();
+    ["changed", "folder/gone", "old/file", "still"]
+        .iter()
+        .for_each(|name| site.sandbox.write(format!("from/{name}"), "same"));
+    site.run("distcp from s3://@").succeeds();
+    site.put("changed", "SAME");
+    fs::remove_file(site.sandbox.path("from/folder/gone")).unwrap();
+    fs::remove_dir_all(site.sandbox.path("from/old")).unwrap();
+    let mirror = report(&site, "distcp --update --delete from s3://@");
+    assert_eq!(
+        (&mirror["changed"], &mirror["compared_bytes"]),
+        (&json!(["changed", "folder/gone", "old"]), &json!(4))
+    );
+    assert_eq!(site.get("changed"), "same");
+    assert_eq!(
+        site.run(&format!("fs cat {}/old/file", mirror["trash"].as_str().unwrap())).succeeds().stdout,
+        "same"
+    );
+    site.run("verify from s3://@").succeeds();
+}
+
+#[test]
+#[ignore = "needs SeaweedFS"]
 fn publishing_goes_on_after_a_crash_at_any_step() {
     let mut site = Site::with_cluster(1);
     [("_SUCCESS", ""), ("small", "small"), ("large", &large_text())]

@@ -223,6 +223,10 @@ impl Surveyor<'_> {
             if stays {
                 return Ok(false);
             }
+            // Some S3 servers go on listing a prefix for a while after its last key has gone.
+            if survey.removals.len() == first && self.trees.target.at(path).stat()?.is_none() {
+                return Ok(true);
+            }
             files.extend(survey.removals.drain(first..).flat_map(|removal| removal.files));
         } else {
             let key = key_of(path.as_os_str().as_encoded_bytes());
