@@ -71,8 +71,14 @@ fn tidy(mut report: TransferReport) -> TransferReport {
 
 /// Finds the files that someone has written since they were listed.
 fn find_late_conflicts(plan: &TransferPlan, trees: &Trees, tally: &mut Tally) -> Result<()> {
-    let new: HashSet<_> =
+    let threads = trees.target.storage().abilities().threads;
+    let new: Vec<_> =
         plan.folders.iter().filter(|it| it.target.is_none()).map(|it| bytes_to_path(&it.path)).collect();
+    // Nothing can have been written in a folder that is still not there.
+    let absent = try_map(&new, threads, |&path| {
+        trees.target.at(path).stat().map(|found| found.is_none().then_some(path))
+    })?;
+    let new: HashSet<_> = absent.into_iter().flatten().collect();
     let cleared: HashSet<_> = plan.removals.iter().map(|removal| &removal.path).collect();
     let copies = tally.copies.iter().map(|copy| &copy.item);
     let replaced = copies.filter(|item| {
