@@ -14,6 +14,7 @@ fn each_mistake_is_named() {
         ("wordcount --input 'in*.csv' --output out", "in*.csv matches no file"),
         ("wordcount --input 'in[' --output out", "not a valid pattern"),
         ("wordcount --input /dev/null --output out", "/dev/null is not a regular file"),
+        ("wordcount --input /proc/cpuinfo --output out", "save its data to a file"),
         ("wordcount --input loop --output out", "loop/again leads back"),
         ("wordcount --input packed --output out", "a.XZ is compressed"),
         ("wordcount --input ftp://example.org/in --output out", "ftp://example.org/in"),

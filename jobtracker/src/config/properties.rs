@@ -34,7 +34,9 @@ impl<'a> Properties<'a> {
             value: value.into(),
             expected: error.to_string(),
         };
-        value.trim().parse().map(Some).map_err(bad)
+        // Hadoop reads `True` and `FALSE` too.
+        let value = value.trim();
+        value.parse().or_else(|_| value.to_lowercase().parse()).map(Some).map_err(bad)
     }
 
     pub fn unused(&self) -> impl Iterator<Item = &'a str> {

@@ -161,6 +161,10 @@ impl FileSystem for Local {
     }
 
     fn check_public(&self, path: &Path) -> Result<()> {
+        // The kernel's own files give their size as 0, and would be read as empty.
+        if path.canonicalize().is_ok_and(|path| path.starts_with("/proc") || path.starts_with("/sys")) {
+            return Err(crate::Error::NotAFile(path.into()));
+        }
         crate::private_folder::refuse_private(path)
     }
 
