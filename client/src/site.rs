@@ -45,15 +45,6 @@ impl Client {
         self.change_lease(&key, Change::End(Empty {})).await.map(|()| outcome)
     }
 
-    /// Runs `jobs`, which submits jobs with the key that it is given as their pass's `chain`. Once the first is
-    /// accepted, so are the others, whatever the gate says by then, and draining waits for the last.
-    pub async fn as_chain<T>(&self, jobs: impl AsyncFnOnce(&str) -> T) -> T {
-        let key = random_token();
-        let outcome = self.renewing(&key, jobs(&key)).await;
-        self.end_chain(&key).await;
-        outcome
-    }
-
     /// Only a courtesy to whoever is draining: the lease would run out by itself.
     pub(crate) async fn end_chain(&self, key: &str) {
         let _ = tokio::time::timeout(RENEWAL_PERIOD, self.change_lease(key, Change::End(Empty {}))).await;
