@@ -36,7 +36,7 @@ impl<'a> Properties<'a> {
         };
         // Hadoop reads `True` and `FALSE` too.
         let value = value.trim();
-        value.parse().or_else(|_| value.to_lowercase().parse()).map(Some).map_err(bad)
+        value.parse().or_else(|error| value.to_lowercase().parse().map_err(|_| error)).map(Some).map_err(bad)
     }
 
     pub fn unused(&self) -> impl Iterator<Item = &'a str> {
