@@ -83,8 +83,10 @@ fn an_output_can_go_into_a_folder_that_its_user_may_not_list() {
     assert_eq!((sandbox.lines("drop/out"), sandbox.names("drop")), (vec!["x\t1".into()], vec!["out".into()]));
 }
 
-#[test]
-fn ctrl_c_kills_the_job_and_leaves_no_file_or_worker() {
+#[tokio::test]
+async fn ctrl_c_kills_the_job_and_leaves_no_file_or_worker() {
+    // Under `nohup`, children would inherit an ignored SIGHUP. They do not inherit a handler.
+    let _handler = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup()).unwrap();
     for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
         let sandbox = Sandbox::new();
         sandbox.write("in", "x\n");

@@ -16,7 +16,7 @@ fn each_mistake_is_named() {
         ("wordcount --input /dev/null --output out", "/dev/null is not a regular file"),
         ("wordcount --input /proc/cpuinfo --output out", "save its data to a file"),
         ("wordcount --input loop --output out", "loop/again leads back"),
-        ("wordcount --input packed --output out", "a.XZ is compressed"),
+        ("wordcount --input packed --output out", "a.XZ is packed or compressed"),
         ("wordcount --input ftp://example.org/in --output out", "ftp://example.org/in"),
         ("wordcount --input warehouse:///in --output out", "--warehouse"),
         ("wordcount --output out", "--input is required"),
