@@ -7,7 +7,7 @@ use mrs_proto::JobId;
 
 use super::trackers::TrackerId;
 
-/// Milliseconds: since 1970 where the core's owner gives them, otherwise of [`Clock::awake`].
+/// Milliseconds: since 1970 where the core's owner gives them, otherwise of the time that it has been awake.
 pub type Millis = u64;
 
 /// The core asks to be woken at least this often, so a much longer gap means that it was paused.
