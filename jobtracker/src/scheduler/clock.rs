@@ -13,6 +13,9 @@ pub type Millis = u64;
 /// The core asks to be woken at least this often, so a much longer gap means that it was paused.
 const PULSE: Millis = 200;
 const LONGEST_STEP: Millis = 2 * PULSE;
+/// Little, so that pauses and jumps of the clock do not add up to a silence. Not nothing, so that deadlines
+/// still come when every batch is slow.
+const PAUSE_COUNTS_AS: Millis = PULSE / 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Timer {
@@ -39,7 +42,8 @@ impl Clock {
     }
 
     pub fn advance(&mut self, wall: Millis) {
-        self.awake += wall.saturating_sub(self.wall).min(LONGEST_STEP);
+        let gap = wall.saturating_sub(self.wall);
+        self.awake += if gap > LONGEST_STEP { PAUSE_COUNTS_AS } else { gap };
         self.wall = wall;
     }
 

@@ -29,6 +29,7 @@ const USUAL_SEEDS: Range<u64> = 0..300;
 /// also has a scenario test.
 const REGRESSIONS: &[(u64, &str)] = &[
     (346, "a restart let a queue past its limit on running jobs"),
+    (16414, "two jumps of the clock and a pause added up to a tracker's expiry"),
     (41562, "ending a drain lifted the bars by which a job avoided a cut link"),
 ];
 
