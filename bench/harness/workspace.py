@@ -21,11 +21,9 @@ def note(text: str) -> None:
 def build() -> dict[str, Path]:
     """Builds mrs and the benchmark's own programs, and returns each by name."""
     note("building")
-    cargo = ["cargo", "build", "--release", "--message-format=json-render-diagnostics"]
+    cargo = ["cargo", "build", "--release", "--workspace", "--message-format=json-render-diagnostics"]
     cargo += ["--manifest-path", str(SOURCES.parent / "Cargo.toml")]
-    examples = [f"--example=bench-{source.stem}" for source in (SOURCES / "programs").glob("*.rs")]
-    # Apart, because examples would bring the features of dev-dependencies into mrs.
-    messages = map(json.loads, (output_of(cargo + examples) + output_of(cargo)).splitlines())
+    messages = map(json.loads, output_of(cargo).splitlines())
     return {each["target"]["name"]: Path(each["executable"]) for each in messages if each.get("executable")}
 
 

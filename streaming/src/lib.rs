@@ -1,0 +1,1 @@
+//! Hadoop Streaming, as a job built on mr-api.
