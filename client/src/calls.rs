@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use mrs_proto::frame::MAX_MESSAGE_BYTES;
 use mrs_proto::job_tracker_client::JobTrackerClient;
+use mrs_proto::overview_client::OverviewClient;
 use mrs_proto::site_control_client::SiteControlClient;
 use mrs_proto::transport::{Authorized, ClusterFile, PINNED_HEADER, REDIRECT_HEADER, describe};
 use tokio::time::{Instant, sleep};
@@ -32,6 +33,7 @@ pub(crate) type Stub = JobTrackerClient<Authorized>;
 pub struct Client {
     connection: Arc<Mutex<(ClusterFile, Authorized)>>,
     is_pinned: bool,
+    is_impatient: bool,
     /// Whether there is reason to think that a JobTracker which does not answer will be back.
     is_expected: Arc<AtomicBool>,
 }
@@ -40,12 +42,17 @@ impl Client {
     /// Connects at the first call. Needs a tokio runtime.
     pub fn new(cluster: &ClusterFile) -> Result<Self> {
         let connection = Arc::new(Mutex::new((cluster.clone(), cluster.connect()?)));
-        Ok(Self { connection, is_pinned: false, is_expected: Arc::default() })
+        Ok(Self { connection, is_pinned: false, is_impatient: false, is_expected: Arc::default() })
     }
 
     /// Like [`Self::new`], but stays with this JobTracker when it sends its clients to another site.
     pub fn pinned(cluster: &ClusterFile) -> Result<Self> {
         Ok(Self { is_pinned: true, ..Self::new(cluster)? })
+    }
+
+    /// A clone whose calls fail at once while the JobTracker is out of reach.
+    pub fn impatient(&self) -> Self {
+        Self { is_impatient: true, ..self.clone() }
     }
 
     /// Takes a JobTracker that is out of reach to be restarting, even if it has never answered this client.
@@ -102,7 +109,7 @@ impl Client {
                 continue;
             }
             let error = self.interpret(&status);
-            if !matches!(error, Error::Unreachable { .. }) {
+            if self.is_impatient || !matches!(error, Error::Unreachable { .. }) {
                 return Err(error);
             }
             let is_expected = self.is_expected.load(Relaxed);
@@ -144,6 +151,10 @@ pub(crate) fn stub(channel: Authorized) -> Stub {
 
 pub(crate) fn site_stub(channel: Authorized) -> SiteControlClient<Authorized> {
     SiteControlClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES)
+}
+
+pub(crate) fn overview_stub(channel: Authorized) -> OverviewClient<Authorized> {
+    OverviewClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES)
 }
 
 /// Calls a method of the JobTracker service, or of another, with a copy of `request` for each try.

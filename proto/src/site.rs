@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use crate::{ReplicatedTree, Site, SwitchStep, bytes_to_path};
+use crate::{MoveProgress, ReplicatedTree, Site, StepTime, SwitchStep, bytes_to_path};
 
 impl Site {
     /// How far a replica's job numbers start ahead of those of the site that it follows, so that an id
@@ -12,6 +12,21 @@ impl Site {
 
     pub fn is_replica(&self) -> bool {
         !self.follows.is_empty()
+    }
+}
+
+impl MoveProgress {
+    /// Notes the time, if the step has changed since the last call.
+    pub fn time_step(&mut self) {
+        let last = self.steps.last().map_or(SwitchStep::None, StepTime::step);
+        if last == self.step() {
+            return;
+        }
+        if last == SwitchStep::None {
+            self.steps.clear();
+        }
+        let at = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
+        self.steps.push(StepTime { step: self.step, at });
     }
 }
 

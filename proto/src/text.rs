@@ -1,5 +1,6 @@
 //! Sizes, times, and errors with their causes, as people type and read them.
 
+use std::cmp::Ordering;
 use std::error::Error;
 use std::fmt;
 
@@ -54,6 +55,18 @@ impl fmt::Display for Time {
     }
 }
 
+/// Orders names as people do: `node9` comes before `node10`.
+pub fn natural_order(a: &str, b: &str) -> Ordering {
+    let (a, b) = (a.as_bytes(), b.as_bytes());
+    let shared = a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    let start = shared - a[..shared].iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    let digits = |name: &[u8]| name[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    match (digits(a), digits(b)) {
+        (0, _) | (_, 0) => a.cmp(b),
+        (of_a, of_b) => (of_a, a).cmp(&(of_b, b)),
+    }
+}
+
 /// An error followed by those of its causes that add something.
 pub fn with_causes(error: &dyn Error) -> String {
     let mut text = error.to_string();
@@ -68,6 +81,17 @@ pub fn with_causes(error: &dyn Error) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn numbers_in_names_sort_by_value() {
+        let names =
+            ["", "a", "a-1", "a1", "a1-b", "a1b", "a2", "a09", "a10", "a10b2", "a10b10", "a100", "ab"];
+        for (at, a) in names.iter().enumerate() {
+            for (other, b) in names.iter().enumerate() {
+                assert_eq!(natural_order(a, b), at.cmp(&other), "{a} {b}");
+            }
+        }
+    }
 
     #[test]
     fn sizes_are_binary() {

@@ -15,6 +15,7 @@ mod job;
 mod launching;
 mod lifecycle;
 mod membership;
+mod overview;
 mod places;
 mod queues;
 mod results;
@@ -31,6 +32,7 @@ use clock::{Clock, Timer};
 use history::History;
 use job::Job;
 use mrs_proto::{JobId, Standing, TrackerIdentity};
+pub use overview::JobLabels;
 use queues::Queues;
 use trackers::Trackers;
 

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 
-use mrs_proto::{JobId, Priority};
+use mrs_proto::{JobId, Priority, QueueShare};
 
 use super::HashMap;
 use crate::config::{Config, DEFAULT_QUEUE, JobOrder, QueueConfig};
@@ -142,6 +142,23 @@ impl Queues {
 
     pub fn open_names(&self) -> impl Iterator<Item = &str> {
         self.queues.iter().filter(|(_, queue)| queue.is_open).map(|(name, _)| name.as_str())
+    }
+
+    pub fn shares(&self) -> impl Iterator<Item = QueueShare> {
+        let limit = |limit: NonZeroU32| (limit < NonZeroU32::MAX).then_some(limit.get());
+        let in_use = self.queues.iter().filter(|(_, queue)| queue.is_open || !queue.members.is_empty());
+        in_use.map(move |(name, queue)| QueueShare {
+            name: name.clone(),
+            weight: queue.config.weight.get(),
+            is_fifo: queue.config.order == JobOrder::Fifo,
+            max_slots: limit(queue.config.max_slots),
+            max_running_jobs: limit(queue.config.max_running_jobs),
+            is_retired: !queue.is_open,
+            running_tasks: queue.running,
+            jobs: queue.members.len() as u32,
+            held_jobs: queue.held.len() as u32,
+            wants_slots: !queue.ready.is_empty(),
+        })
     }
 
     pub fn set_demand(&mut self, queue: &str, job: JobId, demand: Demand) {

@@ -71,7 +71,7 @@ impl Scheduler {
         trackers.into_iter().map(status).collect()
     }
 
-    fn tracker_state(&self, id: TrackerId, tracker: &Tracker) -> (TrackerState, String) {
+    pub(super) fn tracker_state(&self, id: TrackerId, tracker: &Tracker) -> (TrackerState, String) {
         let silence = || format!("silent for {} s", (self.clock.awake - tracker.last_heard) / 1000);
         match (tracker.link, &tracker.unhealthy, tracker.blacklisted_until) {
             (Link::Lost, ..) => (TrackerState::Lost, silence()),

@@ -159,6 +159,12 @@ impl Trackers {
         self.all.iter().map(|(id, (tracker, _))| (*id, tracker))
     }
 
+    /// Those with these ids, or None if no tracker has had such a high one.
+    pub fn numbered(&self, ids: std::ops::Range<u32>) -> Option<impl Iterator<Item = (TrackerId, &Tracker)>> {
+        let ids = ids.start..ids.end.min(self.next_id);
+        (!ids.is_empty()).then(|| ids.map(TrackerId).filter_map(|id| Some((id, self.get(id)?))))
+    }
+
     /// The tracker of this name. One not known before starts out lost.
     pub fn find_or_add(&mut self, identity: &TrackerIdentity) -> TrackerId {
         if let Some(id) = self.named(&identity.name) {

@@ -5,6 +5,7 @@ mod chores;
 mod client_api;
 mod event_loop;
 mod job_files;
+mod overview;
 mod reload;
 mod site_api;
 mod submission;
@@ -23,6 +24,7 @@ use event_loop::Core;
 use mrs_proto::frame::MAX_MESSAGE_BYTES;
 use mrs_proto::inter_tracker_server::InterTrackerServer;
 use mrs_proto::job_tracker_server::JobTrackerServer;
+use mrs_proto::overview_server::OverviewServer;
 use mrs_proto::site_control_server::SiteControlServer;
 use mrs_proto::transport::{self, ClusterFile, TransportError};
 use mrs_proto::{JobId, Role, Site, SiteIdentity};
@@ -250,9 +252,12 @@ async fn serve(shared: Arc<Shared>, incoming: TcpIncoming) -> Result<(), Error> 
         .max_decoding_message_size(MAX_MESSAGE_BYTES);
     let site = SiteControlServer::new(site_api::SiteApi(shared.clone()))
         .max_decoding_message_size(MAX_REQUEST_BYTES);
+    let overview = OverviewServer::new(overview::OverviewApi::new(shared.clone()))
+        .max_decoding_message_size(overview::MAX_REQUEST_BYTES);
     let authenticate = callers::Authenticate(shared.clone());
     let router = transport::server(shared.access.server_keys())?
         .add_service(InterceptedService::new(clients, authenticate.clone()))
+        .add_service(InterceptedService::new(overview, authenticate.clone()))
         .add_service(InterceptedService::new(site, authenticate.clone()))
         .add_service(InterceptedService::new(trackers, authenticate));
     Ok(router.serve_with_incoming(incoming).await?)

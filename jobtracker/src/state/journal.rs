@@ -29,7 +29,8 @@ const MIGRATIONS: [&str; 1] = ["
     CREATE TABLE history (
         position INTEGER PRIMARY KEY, id TEXT UNIQUE NOT NULL, key TEXT NOT NULL, status BLOB NOT NULL
     );
-    CREATE TABLE audit (position INTEGER PRIMARY KEY, entry BLOB NOT NULL);
+    CREATE TABLE audit (position INTEGER PRIMARY KEY, entry BLOB NOT NULL, is_control INTEGER NOT NULL);
+    CREATE INDEX control_changes ON audit (position) WHERE is_control;
     CREATE TABLE roster (name TEXT PRIMARY KEY, identity BLOB NOT NULL) WITHOUT ROWID;
     CREATE TABLE drained_hosts (host TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE users (name TEXT PRIMARY KEY, role INTEGER NOT NULL, token_hash TEXT NOT NULL) WITHOUT ROWID;

@@ -339,6 +339,7 @@ impl<'a> Follower<'a> {
             set_aside: self.set_aside.len() as u64,
             ..self.lag
         };
+        super::lag_report::send(&self.mirror.turn.sites, &self.lag);
         (self.observe)(Event::Lag(&self.lag));
     }
 }

@@ -5,6 +5,7 @@
 
 mod backlog;
 mod follower;
+mod lag_report;
 mod mirror;
 
 use std::path::PathBuf;

@@ -26,7 +26,8 @@ impl Record {
     }
 
     /// Refused if the record has been written since this was read, even with no change.
-    pub async fn write(self, client: &Client) -> Result<Self> {
+    pub async fn write(mut self, client: &Client) -> Result<Self> {
+        self.progress.time_step();
         let progress = MoveProgress { format: FORMAT, ..self.progress }.encode_to_vec();
         Self::decode(client.change_site(Site { progress, ..self.site }).await?)
     }

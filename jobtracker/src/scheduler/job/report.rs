@@ -11,6 +11,12 @@ const MAX_TASK_STATUSES: usize = 20;
 
 impl Job {
     /// Never an ended state: that is for the history, once the job has been cleaned up after.
+    pub fn state(&self) -> JobState {
+        let done = self.tasks(TaskKind::Map).counts().done + self.tasks(TaskKind::Reduce).counts().done;
+        let has_started = !self.trackers.is_empty() || done > 0 || self.progress.map_phase.is_some();
+        if has_started { JobState::Running } else { JobState::Queued }
+    }
+
     pub fn status(&self) -> JobStatus {
         let accepted = &self.accepted;
         let (mut maps, reduces) = (self.tasks(TaskKind::Map).counts(), self.tasks(TaskKind::Reduce).counts());
@@ -18,15 +24,13 @@ impl Job {
             // Outputs lost after the last reduce had read them were not made again.
             maps.done = maps.total;
         }
-        let has_started =
-            !self.trackers.is_empty() || maps.done + reduces.done > 0 || self.progress.map_phase.is_some();
         JobStatus {
             id: self.id.to_string(),
             name: accepted.name.clone(),
             owner: accepted.owner.clone(),
             queue: accepted.queue.clone(),
             priority: self.progress.priority,
-            state: if has_started { JobState::Running } else { JobState::Queued }.into(),
+            state: self.state().into(),
             maps: Some(maps),
             reduces: Some(reduces),
             counters: self.counters(),
