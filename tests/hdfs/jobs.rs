@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use crate::harness::{Cluster, Finished, Sandbox, job_program, prose, sorted, wait_until, word_counts};
+use crate::harness::{
+    Cluster, Finished, Sandbox, job_program, manual, prose, sorted, wait_until, word_counts,
+};
 use crate::server::{HOSTS, Hdfs, MIB, finish, numbers};
 
 fn check_built_in_jobs(hdfs: &Hdfs, run: impl Fn(&str) -> Finished) {
@@ -129,4 +131,14 @@ fn a_job_fails_if_its_input_is_replaced() {
     hold.release();
     job.finish().exits(1).says("changed");
     wait_until("the staging to go", || hdfs.names("") == ["in"]);
+}
+
+#[test]
+#[ignore = "needs HDFS"]
+fn the_manual_can_be_followed() {
+    let (hdfs, sandbox) = (Hdfs::shared(), Sandbox::new());
+    let mut shell = manual::shell(&sandbox, "docs/hdfs.md", "hdfs");
+    shell.env("TEST_HDFS_CONF", std::env::var("HADOOP_CONF_DIR").unwrap());
+    assert!(shell.status().unwrap().success());
+    assert!(hdfs.hadoop("fs", "-cat /data/counts/part-*").contains("be\t2\n"));
 }

@@ -116,3 +116,9 @@ fn tasks_on_a_cluster_do_not_get_the_credentials() {
         .succeeds();
     assert_eq!(site.lines("out").iter().filter(|line| line.ends_with("\tunset")).count(), 2);
 }
+
+#[test]
+#[ignore = "needs SeaweedFS"]
+fn the_manual_can_be_followed() {
+    assert!(Site::new().follow("docs/s3.md").succeeds().stdout.contains("be\t2\n"));
+}

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod faults;
+pub mod manual;
 mod process;
 mod sandbox;
 

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 pub use proxy::{Fault, Proxy};
 use server::{KEY_ID, SECRET, SERVER};
 
-use crate::harness::{Finished, Process, Sandbox, sorted};
+use crate::harness::{Finished, Process, Sandbox, manual, sorted};
 
 pub const ALWAYS: usize = usize::MAX;
 pub const NONE: [&str; 0] = [];
@@ -76,6 +76,13 @@ impl Site {
         command.env("AWS_ENDPOINT_URL", format!("http://127.0.0.1:{}", self.proxy.port));
         command.envs(self.jobtracker.as_ref().map(|_| ("MRS_CLUSTER", "state/cluster.toml")));
         command
+    }
+
+    /// A shell that follows a page of the manual, with the same keys and server as [`Self::command`].
+    pub fn follow(&self, page: &str) -> Finished {
+        let mut shell = manual::shell(&self.sandbox, page, "s3");
+        shell.envs(self.command("").get_envs().filter_map(|(name, value)| Some((name, value?))));
+        Process::start(shell.env("TEST_BUCKET", &self.bucket)).finish()
     }
 
     pub fn start(&self, line: &str) -> Process {
