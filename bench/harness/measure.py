@@ -22,7 +22,7 @@ class Digest:
 
 
 def digest(bench: Bench, folder: Path, must_be_sorted: bool = False) -> Digest:
-    summary = json.loads(output_of([bench.programs["bench-digest"], *sorted(folder.glob("part-*"))]))
+    summary = json.loads(output_of([bench.programs["bench-digest"], folder]))
     if not summary["lines"]:
         raise BenchError(f"{folder} has no lines")
     if must_be_sorted and not summary["is_sorted"]:

@@ -17,8 +17,8 @@ def submission(bench: Bench, job: Job, output: Path) -> Command:
     return [bench.programs["mrs"], "submit-job", job.name, *inputs, "--output", output]
 
 
-def embedded(bench: Bench) -> Side:
-    return Side("mrs", lambda job, output: seconds_of(submission(bench, job, output)))
+def embedded(bench: Bench, *options: str) -> Side:
+    return Side("mrs", lambda job, output: seconds_of([*submission(bench, job, output), *options]))
 
 
 class Attempt(NamedTuple):

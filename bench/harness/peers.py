@@ -32,8 +32,8 @@ def duckdb_program(bench: Bench) -> Command:
     return [bench.python, SOURCES / "peers/duckdb_job.py"]
 
 
-def duckdb(bench: Bench) -> Side:
-    return _self_timed("DuckDB", duckdb_program(bench))
+def duckdb(bench: Bench, memory: str = "") -> Side:
+    return _self_timed("DuckDB", ["env", f"DUCKDB_MEMORY={memory}", *duckdb_program(bench)])
 
 
 class Jvm:

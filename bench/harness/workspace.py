@@ -61,6 +61,14 @@ class Bench:
 
         return self.cached("peers", [requirements], install) / "bin/python"
 
+    def conda(self, *packages: str) -> Path:
+        """The folder that has the programs of these packages from conda-forge."""
+
+        def install(folder: Path) -> None:
+            output_of(["micromamba", "create", "-y", "-p", folder / "env", "-c", "conda-forge", *packages])
+
+        return self.cached("-".join(packages), [], install) / "env/bin"
+
     def table(self, name: str, scale: int = 1) -> Path:
         """The folder of one of generate.py's tables, at `scale` times the usual size."""
         script, size, seed = SOURCES / "generate.py", str(self.megabytes * scale), str(self.seed)

@@ -1,5 +1,9 @@
-"""A job as DuckDB runs it: duckdb_job.py JOB OUTPUT INPUT..."""
+"""A job as DuckDB runs it: duckdb_job.py JOB OUTPUT INPUT...
 
+DUCKDB_MEMORY, if it is set, limits its memory.
+"""
+
+import os
 import sys
 import time
 from pathlib import Path
@@ -12,7 +16,8 @@ WRITE = "DELIMITER '\t', QUOTE '', ESCAPE '', HEADER false"
 JOBS = {
     "wordcount": (
         {"lines": ["line"]},
-        "SELECT word, count(*) FROM (SELECT unnest(string_split(line, ' ')) word FROM lines) GROUP BY ALL",
+        "SELECT word, count(*) FROM (SELECT unnest(string_split(line, ' ')) word FROM lines)"
+        " GROUP BY word HAVING length(word) > 0",
     ),
     "sort": ({"records": ["key", "rest"]}, "FROM records ORDER BY key"),
     "join": (
@@ -26,6 +31,8 @@ def main(job: str, output: str, *inputs: str) -> None:
     tables, query = JOBS[job]
     database = duckdb.connect(config={"autoinstall_known_extensions": False})
     database.execute("SET enable_progress_bar = false")
+    if memory := os.environ.get("DUCKDB_MEMORY"):
+        database.execute(f"SET memory_limit = {duckdb.ConstantExpression(memory)}")
     for (table, names), folder in zip(tables.items(), inputs, strict=True):
         files, columns = duckdb.ConstantExpression(f"{folder}/*"), dict.fromkeys(names, "VARCHAR")
         database.execute(f"CREATE VIEW {table} AS FROM read_csv({files}, columns = {columns}, {READ})")

@@ -1,4 +1,4 @@
-//! Sums up the lines of the given files, to compare outputs without sorting them. Prints how many there
+//! Sums up the lines of the part files in a folder, to compare outputs without sorting them. Prints how many there
 //! are, a hash that ignores their order, and whether they are in byte order.
 
 use std::fs::File;
@@ -9,7 +9,11 @@ use xxhash_rust::xxh3::xxh3_64;
 fn main() -> io::Result<()> {
     let (mut lines, mut hash, mut is_sorted) = (0_u64, 0_u64, true);
     let (mut line, mut previous) = (Vec::new(), Vec::new());
-    for path in std::env::args_os().skip(1) {
+    let mut parts =
+        std::fs::read_dir(std::env::args_os().nth(1).unwrap_or_default())?.collect::<io::Result<Vec<_>>>()?;
+    parts.retain(|part| part.file_name().as_encoded_bytes().starts_with(b"part-"));
+    parts.sort_by_key(|part| part.file_name());
+    for path in parts.iter().map(|part| part.path()) {
         let mut file = BufReader::with_capacity(1 << 18, File::open(path)?);
         while file.read_until(b'\n', &mut line)? > 0 {
             lines += 1;

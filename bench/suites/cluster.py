@@ -9,7 +9,7 @@ from harness.measure import Contest
 from harness.report import Row, duration, speedup
 from harness.workspace import Bench
 
-TARGET = 3
+TARGET = 5
 
 
 def prepare(bench: Bench) -> None:
@@ -40,5 +40,5 @@ def run(bench: Bench) -> Iterator[Row]:
         yield speedup(job.name, ours, fastest, times[fastest], TARGET)
         others = [name for name in jvm.NAMES if name != fastest]
         yield Row("", "", ", ".join(f"{n} {duration(times[n]) if n in times else 'slower'}" for n in others))
-        yield replace(speedup("", ours, "DuckDB", duckdb), ours="")
+        yield replace(speedup("", ours, "DuckDB", duckdb, 1), ours="")
     yield Row("Versions", "", jvm.versions())

@@ -16,10 +16,7 @@ TARGETS = {"rclone": 2, "rsync": 1}
 
 
 def peers(bench: Bench) -> Path:
-    def install(folder: Path) -> None:
-        output_of(["micromamba", "create", "-y", "-p", folder / "env", "-c", "conda-forge", *TARGETS])
-
-    return bench.cached("copiers", [], install) / "env/bin"
+    return bench.conda(*TARGETS)
 
 
 def prepare(bench: Bench) -> None:

@@ -8,7 +8,7 @@ from harness.measure import Contest
 from harness.report import Row, speedup
 from harness.workspace import Bench
 
-TARGETS = {"wordcount": 2, "sort": 1, "join": 1}
+TARGETS = {"wordcount": 3, "sort": 2, "join": 2}
 
 
 def prepare(bench: Bench) -> None:

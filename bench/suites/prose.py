@@ -4,7 +4,7 @@ import gzip
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import mrs
+from harness import mrs, peers
 from harness.jobs import Job, Side
 from harness.measure import Contest
 from harness.process import BenchError, seconds_of
@@ -18,11 +18,12 @@ PIPELINE = """export LC_ALL=C; tr -s '[:space:]' '\\n' <"$1" | sort | uniq -c >"
 def prepare(bench: Bench) -> Path:
     if not DICTIONARY.exists():
         raise BenchError(f"{DICTIONARY} is missing: install Debian's dict-gcide")
-    return bench.cached(
-        "gcide",
-        [DICTIONARY],
-        lambda folder: (folder / "part-0").write_bytes(gzip.decompress(DICTIONARY.read_bytes())),
-    )
+
+    def unpack(folder: Path) -> None:
+        # Three of its bytes are not UTF-8, which DuckDB would refuse.
+        (folder / "part-0").write_bytes(gzip.decompress(DICTIONARY.read_bytes()).decode("latin-1").encode())
+
+    return bench.cached("dictionary", [DICTIONARY], unpack)
 
 
 def coreutils(job: Job, output: Path) -> float:
@@ -40,4 +41,6 @@ def run(bench: Bench) -> Iterator[Row]:
     contest = Contest(bench, Job("wordcount", [folder]))
     pipeline = Side(r"`tr \| sort \| uniq -c`", coreutils)
     size = f"{(folder / 'part-0').stat().st_size / 1e6:.0f} MB"
-    yield speedup(size, contest.median(mrs.embedded(bench)), pipeline.name, contest.median(pipeline))
+    ours = contest.median(mrs.embedded(bench))
+    yield speedup(size, ours, "DuckDB", contest.median(peers.duckdb(bench)), 1)
+    yield speedup(size, ours, pipeline.name, contest.median(pipeline))

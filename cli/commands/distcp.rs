@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use mrs_client::Client;
-use mrs_migrate::{FindingKind, Transfer, TransferOptions, TransferReport, outcome_of};
+use mrs_migrate::{FindingKind, Transfer, TransferOptions, TransferReport};
 use mrs_proto::Priority;
 
 use crate::print::transfer as view;
@@ -97,13 +97,22 @@ impl Common {
         transfer.job.properties = self.properties.into_iter().collect();
         let mut signals = Signals::listen()?;
         let work = async |client: &Client| {
-            let (accepted, interrupted) =
-                submit(&mut signals, client, async || Ok(transfer.job_spec()), self.wait_for_gate).await?;
-            accepted.warnings.iter().for_each(|warning| print::message(format_args!("warning: {warning}")));
-            print::message(format_args!("submitted {}", accepted.job));
-            let status =
-                see_through(&mut signals, client, &accepted.job, interrupted).await.map_err(Error::midway)?;
-            conclude(outcome_of(client, status).await?)
+            let mut rounds = transfer.rounds();
+            loop {
+                let (accepted, interrupted) =
+                    submit(&mut signals, client, async || Ok(rounds.job_spec()), self.wait_for_gate).await?;
+                accepted
+                    .warnings
+                    .iter()
+                    .for_each(|warning| print::message(format_args!("warning: {warning}")));
+                print::message(format_args!("submitted {}", accepted.job));
+                let status = see_through(&mut signals, client, &accepted.job, interrupted)
+                    .await
+                    .map_err(Error::midway)?;
+                if let Some(report) = rounds.on_end(client, status).await? {
+                    return conclude(report);
+                }
+            }
         };
         match global.cluster_file()? {
             Some(cluster) => work(&Client::new(&cluster)?).await,

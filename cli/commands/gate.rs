@@ -67,7 +67,13 @@ async fn close(
     Close { scope: Scope { queue }, reason, drain, freeze, timeout, kill }: Close,
 ) -> Result<Vec<String>> {
     let change = |freeze| {
-        client.change_gate(GateChange { close: true, reason: reason.clone(), queue: queue.clone(), freeze })
+        client.change_gate(GateChange {
+            close: true,
+            reason: reason.clone(),
+            queue: queue.clone(),
+            freeze,
+            ..GateChange::default()
+        })
     };
     change(freeze && !drain).await?;
     if !drain {

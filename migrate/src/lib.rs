@@ -16,6 +16,7 @@
 mod error;
 mod event;
 mod replication;
+mod rounds;
 mod sites;
 mod switchover;
 mod transfer;
@@ -24,6 +25,7 @@ pub use error::MoveError;
 pub use event::{Event, Lag};
 pub use mrs_proto::{Conflicts, Finding, FindingKind, TransferOptions, TransferReport};
 pub use replication::Replication;
+pub use rounds::Rounds;
 pub use sites::Sites;
 pub use switchover::{ForcedPromotion, Switched, Switchover, abort_switchover, force_promotion};
-pub use transfer::{Reread, Transfer, TransferError, outcome_of};
+pub use transfer::{Reread, Transfer, TransferError};

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use mrs_client::Client;
 use mrs_proto::program::Source;
 use mrs_proto::{
-    Empty, FindingKind, JobSpec, JobState, JobStatus, Message, Program, TransferOptions, TransferReport,
-    TransferSpec, path_to_bytes,
+    Empty, JobSpec, JobState, JobStatus, Message, Program, TransferOptions, TransferReport, TransferSpec,
+    path_to_bytes,
 };
+
+use crate::Rounds;
 
 /// What a task needs for its buffers.
 const TASK_MEMORY: u64 = 128 << 20;
@@ -45,6 +47,8 @@ pub enum TransferError {
     /// Nothing was changed. The findings name each file.
     #[error("{}", .job.error())]
     Conflict { job: Box<JobStatus>, report: Box<TransferReport> },
+    #[error("{0} files in a row cannot be read, so the copy gets no further; check the source")]
+    Stuck(usize),
 }
 
 impl Transfer {
@@ -85,8 +89,7 @@ impl Transfer {
         Self { paths: paths.into_iter().map(Into::into).collect(), ..self }
     }
 
-    /// For a caller that submits the job and waits by itself, and then asks for [`outcome_of`] it.
-    pub fn job_spec(&self) -> JobSpec {
+    pub(crate) fn job_spec(&self) -> JobSpec {
         let spec = TransferSpec {
             source: path_to_bytes(&self.source),
             target: path_to_bytes(&self.target),
@@ -103,20 +106,19 @@ impl Transfer {
         }
     }
 
-    /// Submits the job and waits for it.
+    /// Submits the job and waits for it, and for as many more as a very large copy needs.
     pub async fn run(&self, client: &Client) -> Result<TransferReport, TransferError> {
-        let job = client.submit(&self.job_spec()).await?.job;
-        outcome_of(client, client.wait(&job, |_| ()).await?).await
-    }
-}
-
-/// The report of a transfer that has ended with this status.
-pub async fn outcome_of(client: &Client, job: JobStatus) -> Result<TransferReport, TransferError> {
-    match client.transfer_report(&job.id).await {
-        report if job.state() == JobState::Succeeded => Ok(report?),
-        Ok(report) if report.found(FindingKind::Conflict).next().is_some() => {
-            Err(TransferError::Conflict { job: job.into(), report: report.into() })
+        let mut rounds = self.rounds();
+        loop {
+            let job = client.submit(&rounds.job_spec()).await?.job;
+            if let Some(report) = rounds.on_end(client, client.wait(&job, |_| ()).await?).await? {
+                return Ok(report);
+            }
         }
-        _ => Err(TransferError::JobEnded(job.into())),
+    }
+
+    /// For a caller that submits the jobs and waits for them by itself.
+    pub fn rounds(&self) -> Rounds {
+        Rounds::of(self.clone())
     }
 }

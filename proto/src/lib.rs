@@ -28,6 +28,7 @@ pub use ids::{AttemptId, BadId, JobId, TaskId, TaskKind};
 pub use messages::{bytes_to_path, fingerprint, modified_nanos, path_to_bytes};
 pub use prost::Message;
 pub use prost::bytes::Bytes;
+pub use transfer::usual_delete_cap;
 
 /// The version of `mrs`.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -8,6 +8,11 @@ use crate::{
     path_to_bytes, program,
 };
 
+/// How many of a tree's files may go before its source is taken for one that is not mounted.
+pub fn usual_delete_cap(files: u64) -> u64 {
+    (files / 2).max(10)
+}
+
 impl JobBrief {
     pub fn is_transfer(&self) -> bool {
         matches!(self.program, Some(Program { source: Some(program::Source::Transfer(_)), .. }))

@@ -70,6 +70,11 @@ pub trait FileSystem: Send + Sync {
     /// What comes before a path in its URI, such as `hdfs://namenode:8020`. Empty for plain paths.
     fn prefix(&self) -> &str;
 
+    /// Where one file system can have several prefixes, the servers that tell it from any other.
+    fn servers(&self) -> &[std::net::SocketAddr] {
+        &[]
+    }
+
     /// What is at `path`, without following a link there.
     fn stat(&self, path: &Path) -> io::Result<Option<Entry>>;
 

@@ -4,6 +4,7 @@
 //! A [`Location`] is a path on one [`FileSystem`]. Every call blocks, and must be made on a thread of a
 //! tokio runtime that may block.
 
+mod aliases;
 mod block_map;
 pub mod commit;
 mod copy;

@@ -86,23 +86,6 @@ impl Location {
         self.path.ancestors().map(|path| self.with_path(path))
     }
 
-    /// Whether this is `tree` or lies under it, by name or, for plain paths, through links.
-    pub fn is_within(&self, tree: &Self) -> bool {
-        let resolved = |location: &Self| {
-            let is_plain = location.file_system.prefix().is_empty();
-            let resolve =
-                |above: &Path| Some(above.canonicalize().ok()?.join(location.path.strip_prefix(above).ok()?));
-            location
-                .path
-                .ancestors()
-                .filter(|_| is_plain)
-                .find_map(resolve)
-                .unwrap_or_else(|| location.path.clone())
-        };
-        self.file_system.prefix() == tree.file_system.prefix()
-            && (self.path.starts_with(&tree.path) || resolved(self).starts_with(resolved(tree)))
-    }
-
     /// The root is its own parent.
     pub fn parent(&self) -> Self {
         self.with_path(self.path.parent().unwrap_or(&self.path))

@@ -296,3 +296,34 @@ fn the_bandwidth_is_for_all_trackers_together() {
     assert!(started.elapsed() > Duration::from_millis(1350));
     assert_copied(&cluster);
 }
+
+#[tokio::test]
+async fn a_copy_too_large_for_one_job_goes_in_rounds_and_deletes_in_the_last() {
+    let cluster = Cluster::of(1);
+    let names =
+        (0..60).flat_map(|day| ["_SUCCESS", "a/part", "b/part"].map(|name| format!("from/{day}/{name}")));
+    names.for_each(|name| cluster.write(&name, &name));
+    cluster.write("to/extra", "");
+    let file = mrs_client::ClusterFile::load(&cluster.path("state/cluster.toml")).unwrap();
+    let client = mrs_client::Client::new(&file).unwrap();
+    let mut mirror = mrs_migrate::Transfer::mirror(cluster.path("from"), cluster.path("to"));
+    mirror.options.round_size = 10;
+
+    let (mut rounds, mut jobs) = (mirror.rounds(), 0);
+    let report = loop {
+        let job = client.submit(&rounds.job_spec()).await.unwrap().job;
+        jobs += 1;
+        if let Some(report) = rounds.on_end(&client, client.wait(&job, |_| ()).await.unwrap()).await.unwrap()
+        {
+            break report;
+        }
+        let (extra, outputs): (Vec<_>, _) = cluster.names("to").into_iter().partition(|name| name == "extra");
+        assert_eq!(extra.len(), 1);
+        for output in outputs {
+            assert_eq!(snapshot(&cluster.path("to").join(&output)).len(), 6);
+        }
+    };
+    assert!(jobs > 1);
+    assert_eq!([report.copied_files, report.unchanged_files, report.deleted_files], [180, 0, 1]);
+    assert_copied(&cluster);
+}

@@ -76,3 +76,15 @@ fn a_name_that_hdfs_cannot_hold_is_reported() {
     assert!(sandbox.run(&format!("distcp from {hdfs}/to")).exits(1).stdout.contains("12:30"));
     assert_eq!(hdfs.names("to"), ["fine"]);
 }
+
+#[test]
+#[ignore = "needs HDFS"]
+fn a_file_that_is_still_being_written_is_not_copied() {
+    let (hdfs, sandbox) = (Hdfs::shared(), Sandbox::new());
+    let open = hdfs.create("from/log", 0, 0);
+    sandbox.run(&format!("distcp {hdfs}/from to")).exits(1).says("still being written");
+    assert!(!sandbox.path("to").exists());
+    crate::server::finish(open, b"whole");
+    sandbox.run(&format!("distcp {hdfs}/from to")).succeeds();
+    assert_eq!(fs::read(sandbox.path("to/log")).unwrap(), b"whole");
+}

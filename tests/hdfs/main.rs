@@ -9,3 +9,4 @@ mod distcp;
 mod faults;
 mod files;
 mod jobs;
+mod moving;

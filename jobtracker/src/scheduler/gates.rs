@@ -41,7 +41,7 @@ impl Scheduler {
 
     /// Closing a closed gate keeps who closed it and why, and can only add a freeze.
     pub fn on_gate(&mut self, by: &str, change: GateChange) -> Result<(), Refusal> {
-        let GateChange { close, reason, queue, freeze } = change;
+        let GateChange { close, reason, queue, freeze, for_switchover } = change;
         let was_frozen = self.standing.closures.get(&queue).map(|closure| closure.frozen);
         if queue != WHOLE_CLUSTER && was_frozen.is_none() {
             self.check_queue(&queue)?;
@@ -56,7 +56,8 @@ impl Scheduler {
         };
         if close {
             let (by, at, reason) = (by.into(), self.clock.wall, reason.clone());
-            let closure = GateClosure { by, at, reason, frozen: freeze, queue: queue.clone() };
+            let closure =
+                GateClosure { by, at, reason, frozen: freeze, queue: queue.clone(), for_switchover };
             self.standing.closures.entry(queue.clone()).or_insert(closure).frozen = freeze;
         } else {
             self.standing.closures.remove(&queue);
@@ -137,7 +138,7 @@ impl Scheduler {
     /// Logs that something at or under `paths` may have changed.
     pub fn audit(&mut self, user: &str, action: &str, paths: Vec<Vec<u8>>, detail: String) {
         let (at, user, action) = (self.clock.wall, user.into(), action.into());
-        self.journal(Record::Audit(AuditEntry { position: 0, at, user, action, paths, detail }));
+        self.journal(Record::Audit(AuditEntry { at, user, action, paths, detail, ..AuditEntry::default() }));
     }
 
     pub(super) fn save_standing(&mut self) {

@@ -34,6 +34,10 @@ impl From<JournalError> for Status {
     }
 }
 
+fn locations(uris: &[Vec<u8>]) -> Vec<Location> {
+    uris.iter().filter_map(|uri| Location::parse(bytes_to_path(uri)).ok()).collect()
+}
+
 impl Shared {
     pub(super) fn site(&self) -> Arc<Site> {
         self.site.borrow().clone()
@@ -41,9 +45,7 @@ impl Shared {
 
     /// Fails if `target` is in another site's folders, or holds one. Blocks.
     pub(super) fn check_not_foreign(&self, target: &Location) -> Result<(), Status> {
-        let site = self.site();
-        let mut trees =
-            site.foreign_trees.iter().filter_map(|tree| Location::parse(bytes_to_path(tree)).ok());
+        let mut trees = locations(&self.site().foreign_trees).into_iter();
         trees.find(|tree| target.is_within(tree) || tree.is_within(target)).map_or(Ok(()), |tree| {
             Err(Status::failed_precondition(format!(
                 "{target} would write into {tree}, which belongs to the other site; use a warehouse:/// path"
@@ -66,6 +68,23 @@ impl Shared {
             self.check_not_foreign(&location).map(|()| path_to_bytes(location.uri()))
         };
         paths.iter().map(resolve).collect()
+    }
+
+    /// Blocks.
+    fn read_audit(&self, after: Option<u64>, limit: u32) -> Result<AuditPage, JournalError> {
+        let mut page = self.journal.read_audit(after, limit, wall_clock())?;
+        let trees = locations(&self.site().logged_trees);
+        for entry in &mut page.entries {
+            for changed in locations(&entry.paths) {
+                for tree in &trees {
+                    let mut names = changed.names_within(tree);
+                    names.extend((names.is_empty() && tree.is_within(&changed)).then(|| tree.clone()));
+                    let names = names.iter().map(Location::uri).filter(|name| *name != changed.uri());
+                    entry.aliases.extend(names.map(path_to_bytes));
+                }
+            }
+        }
+        Ok(page)
     }
 
     fn with_warehouse(&self, site: Site) -> Site {
@@ -109,7 +128,7 @@ impl site_control_server::SiteControl for SiteApi {
     async fn read_audit(&self, request: Request<AuditQuery>) -> Reply<AuditPage> {
         caller(&request, Role::Viewer)?;
         let AuditQuery { after, limit, wait_millis } = request.into_inner();
-        let read = || block_in_place(|| self.0.journal.read_audit(after, limit.min(MAX_PAGE), wall_clock()));
+        let read = || block_in_place(|| self.0.read_audit(after, limit.min(MAX_PAGE)));
         let mut growth = self.0.audit_growth.subscribe();
         let page = read()?;
         if !page.entries.is_empty() || wait_millis == 0 {

@@ -99,6 +99,9 @@ impl<'a> Follower<'a> {
     /// Replicates until all that is logged by now has been applied or set aside, and saves that.
     pub async fn catch_up(&mut self) -> Result<()> {
         let end = self.mirror.turn.sites.old.read_audit(None, 0, Duration::ZERO).await?.last_position;
+        if end < self.read {
+            self.on_gap(end);
+        }
         let is_due = |change: &Change| change.position.is_none_or(|position| position <= end);
         while self.read < end || self.backlog.changes.values().any(is_due) {
             let done = self.next().await;
@@ -159,23 +162,29 @@ impl<'a> Follower<'a> {
     fn on_page(&mut self, AuditPage { entries, last_position, now }: AuditPage) {
         (self.is_reading, self.lag.source_position) = (false, last_position);
         if last_position < self.read || entries.first().is_some_and(|first| first.position != self.read + 1) {
-            (self.observe)(Event::LogGap);
-            self.read = last_position;
-            self.is_copied.fill(false);
-            return self.mirror_whole(|_| true);
+            return self.on_gap(last_position);
         }
         for entry in entries {
             self.read = entry.position;
             let age = Duration::from_millis(now.saturating_sub(entry.at));
             let since = Instant::now().checked_sub(age).unwrap_or_else(Instant::now);
             for (number, tree) in self.mirror.trees.iter().enumerate() {
-                let inside = entry.paths.iter().filter_map(|path| within(tree.source(), bytes_to_path(path)));
+                let names = entry.paths.iter().chain(&entry.aliases);
+                let inside = names.filter_map(|path| within(tree.source(), bytes_to_path(path)));
                 let paths: Vec<_> = inside.collect();
                 if !paths.is_empty() {
                     self.backlog.add(Change::new(number, paths, Some(entry.position), since));
                 }
             }
         }
+    }
+
+    /// The log has dropped entries that were not read, or has gone back with a restored backup.
+    fn on_gap(&mut self, last_position: u64) {
+        (self.observe)(Event::LogGap);
+        self.read = last_position;
+        self.is_copied.fill(false);
+        self.mirror_whole(|_| true);
     }
 
     async fn on_mirrored(&mut self, batch: &Batch, outcome: Result<TransferReport>) -> Result<()> {

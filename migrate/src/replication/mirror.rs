@@ -9,8 +9,6 @@ use crate::error::{MoveError, Result};
 use crate::sites::Turn;
 use crate::{Reread, Transfer, TransferError};
 
-/// So few may go unlogged from a tree of any size. They go to the trash.
-const FEW_FILES: u64 = 10;
 /// A sample may be deleted before it is read, but not every time.
 const PROBES: usize = 3;
 
@@ -50,7 +48,7 @@ impl Mirror {
     async fn would_lose_most(&self, tree: &ReplicatedTree, paths: &[PathBuf]) -> Result<bool> {
         let comparison = Transfer::verify(tree.source(), tree.target(), Reread::Unproven).only(paths);
         let doomed = self.run(&comparison).await?.deleted_files;
-        Ok(doomed > FEW_FILES && self.turn.sites.count_at_replica(tree, 2 * doomed).await? < 2 * doomed)
+        Ok(doomed > mrs_proto::usual_delete_cap(self.turn.sites.count_at_replica(tree, 2 * doomed).await?))
     }
 
     /// The paths that differ. Changes nothing, so other transfers may run meanwhile.

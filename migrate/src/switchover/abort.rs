@@ -2,7 +2,6 @@
 
 use mrs_proto::SwitchStep;
 
-use super::CLOSING_REASON;
 use crate::error::{MoveError, Result};
 use crate::sites::{Record, Sites, update};
 
@@ -20,7 +19,7 @@ pub async fn abort_switchover(sites: &Sites) -> Result<bool> {
         }
     }
     let mut gate = sites.old.gate().await?;
-    if gate.closure.as_ref().is_some_and(|closure| closure.reason.starts_with(CLOSING_REASON)) {
+    if gate.closure.as_ref().is_some_and(|closure| closure.for_switchover) {
         gate = sites.old.open_gate().await?;
     }
     let forget = |new: &mut Record| {

@@ -80,13 +80,10 @@ struct Run<'a> {
     drained_at: Option<Instant>,
 }
 
-/// Marks the closure as a switchover's own, which an abort may undo.
 fn closing(sites: &Sites, freeze: bool) -> GateChange {
-    let reason = format!("{CLOSING_REASON} {}", sites.new.address());
-    GateChange { close: true, reason, freeze, ..GateChange::default() }
+    let reason = format!("the cluster is moving to {}", sites.new.address());
+    GateChange { close: true, reason, freeze, for_switchover: true, ..GateChange::default() }
 }
-
-const CLOSING_REASON: &str = "the cluster is moving to";
 
 impl Switchover {
     /// Starts or resumes the switchover. If it fails for good before the promotion, it aborts itself.
@@ -209,8 +206,12 @@ impl Run<'_> {
         let last_job = identity.site.as_ref().map_or(0, |old| old.last_job);
         self.sites.new.import_identity(identity).await?;
         for closure in old_gate.queues {
-            let change =
-                GateChange { close: true, reason: closure.reason, queue: closure.queue, freeze: false };
+            let change = GateChange {
+                close: true,
+                reason: closure.reason,
+                queue: closure.queue,
+                ..GateChange::default()
+            };
             self.sites.new.change_gate(change).await?;
         }
         let promoted = turn.update(|new| {

@@ -16,6 +16,7 @@ mod protocol {
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read};
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::ops::Range;
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
@@ -43,6 +44,7 @@ struct Hdfs {
     namenode: Arc<NameNode>,
     library: hdfs_native::Client,
     defaults: OnceLock<Defaults>,
+    servers: OnceLock<Vec<SocketAddr>>,
 }
 
 /// Reads the configuration. Nothing is dialled until it is needed.
@@ -102,6 +104,7 @@ impl Hdfs {
             namenode: Arc::new(NameNode::new(settings, runtime.clone())),
             library,
             defaults: OnceLock::new(),
+            servers: OnceLock::new(),
         })
     }
 
@@ -156,6 +159,11 @@ impl Hdfs {
 impl FileSystem for Hdfs {
     fn prefix(&self) -> &str {
         &self.namenode.settings.prefix
+    }
+
+    fn servers(&self) -> &[SocketAddr] {
+        let namenodes = self.namenode.settings.namenodes.iter();
+        self.servers.get_or_init(|| namenodes.flat_map(ToSocketAddrs::to_socket_addrs).flatten().collect())
     }
 
     fn transferable(&self) -> &dyn crate::transfer::Transferable {

@@ -175,3 +175,40 @@ fn one_stray_file_on_a_bare_mount_point_wipes_nothing() {
     replicator.finish().exits(1).says("has lost most of its files");
     assert_eq!(pair.new.names("store/many").len(), 20);
 }
+
+#[test]
+fn a_change_is_followed_by_whichever_name_it_was_made() {
+    let pair = Pair::new();
+    std::os::unix::fs::symlink("store", pair.old.path("alias")).unwrap();
+    std::os::unix::fs::symlink("table/day1", pair.old.path("store/latest")).unwrap();
+    let _replicator = pair.replicate("");
+    for line in [
+        "submit-job wordcount --input store/in --output alias/counts",
+        "fs put store/in warehouse:///latest/more",
+        "fs mv alias/latest alias/newest",
+        "fs rm alias/in",
+    ] {
+        pair.old.run(line).succeeds();
+        pair.wait_until_same();
+    }
+    assert_eq!(pair.new.names("store/table/day1"), ["more", "part"]);
+}
+
+#[test]
+fn a_log_that_went_back_with_a_restored_backup_costs_one_comparison() {
+    let mut pair = Pair::new();
+    let copy_state = |pair: &mut Pair, script: &str| {
+        pair.old.jobtracker = None;
+        let status =
+            std::process::Command::new("sh").args(["-c", script]).current_dir(pair.old.path(".")).status();
+        assert!(status.unwrap().success());
+        pair.old.restart_jobtracker();
+    };
+    copy_state(&mut pair, "cp -a state backup");
+    pair.old.run("fs mkdir warehouse:///logged").succeeds();
+    pair.run("replicate --once").succeeds();
+    copy_state(&mut pair, "rm -r state && mv backup state");
+    pair.old.write("store/unlogged", "");
+    pair.run("replicate --once").succeeds();
+    assert!(pair.is_same());
+}

@@ -206,3 +206,13 @@ fn the_demonstration_moves_a_cluster_and_leaves_nothing_behind() {
     );
     sandbox.assert_tidy();
 }
+
+#[test]
+fn a_queue_that_was_closed_stays_closed_at_the_new_site() {
+    let pair = Pair::new();
+    pair.old.run("gate close --queue default --reason audit").succeeds();
+    pair.run("switchover").succeeds();
+    pair.new.run("submit-job sleep").exits(75).says("audit");
+    pair.new.run("gate open --queue default").succeeds();
+    pair.new.run("submit-job sleep").succeeds();
+}

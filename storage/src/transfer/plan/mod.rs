@@ -20,9 +20,6 @@ use super::{TransferError, Trees, records};
 use crate::commit::Claim;
 use crate::{Error, Location, Result};
 
-/// This many files may always go, unless the source is empty.
-const LEAST_DELETE_CAP: u64 = 10;
-
 pub struct Planned {
     pub setup: TransferSetup,
     pub splits: Vec<Split>,
@@ -123,7 +120,7 @@ fn check_cap(trees: &Trees, survey: &Survey, asked: Option<u64>, selection: &Sel
         _ if count == 0 => return Ok(()),
         Some(cap) => cap,
         None if selection.is_everything() && survey.source_files == 0 => 0,
-        None if selection.is_everything() => (total / 2).max(LEAST_DELETE_CAP),
+        None if selection.is_everything() => mrs_proto::usual_delete_cap(total),
         // Paths that were named may all be gone, but not everything else with them.
         None if survey.source_files == 0
             && walk::list(&trees.source, &Selection::Everything)?.0.is_empty() =>

@@ -36,6 +36,7 @@ impl Survey {
         report.unchanged_files += more.unchanged_files;
         report.created_folders += more.created_folders;
         report.deleted_files += more.deleted_files;
+        report.has_more |= more.has_more;
         report.findings.extend(more.findings);
         report.changed.extend(more.changed);
         self.items.extend(other.items);
@@ -44,6 +45,17 @@ impl Survey {
         self.removals.extend(other.removals);
         self.source_files += other.source_files;
         self.target_files += other.target_files;
+    }
+
+    /// What a later listing will not find again, if all goes well.
+    pub fn work(&self) -> usize {
+        self.items.len() + self.retouches.len() + self.report.created_folders as usize
+    }
+
+    /// Only a complete listing may delete.
+    pub fn put_off_deletions(&mut self) {
+        self.removals.retain(|removal| removal.is_in_the_way);
+        self.report.deleted_files = self.removals.iter().map(|removal| removal.files.len() as u64).sum();
     }
 
     pub fn differences(&self) -> usize {

@@ -1,11 +1,14 @@
-//! Lists both trees side by side, many folders at a time. Only what differs is kept.
+//! Lists both trees side by side, many folders at a time. Only what differs is kept, and a copy stops at one
+//! round's worth of that, so its memory does not grow with the trees.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
-use mrs_proto::{FindingKind, Inode, PlannedFolder, path_to_bytes};
+use mrs_proto::{FindingKind, Inode, PlannedFolder, TransferReport, path_to_bytes};
 
 use super::selection::Selection;
 use super::survey::{Survey, Surveyor};
@@ -17,6 +20,7 @@ use crate::{Error, Location, Result};
 
 /// What one job's journal entry can hold.
 const MAX_DIFFERENCES: usize = 5_000_000;
+const ROUND_SIZE: usize = 2_000_000;
 
 /// A path that is a folder on the source, or that leads to selected paths on the target.
 pub(super) struct Visit<'a> {
@@ -24,6 +28,8 @@ pub(super) struct Visit<'a> {
     pub source: Option<Inode>,
     pub target: Option<Inode>,
     pub selection: &'a Selection,
+    /// A folder above has a success marker, which must not appear before all that it vouches for.
+    pub is_in_output: bool,
 }
 
 pub(super) type Children = Vec<(OsString, Inode)>;
@@ -54,15 +60,30 @@ pub(super) fn list(folder: &Location, selection: &Selection) -> Result<(Children
 }
 
 impl Surveyor<'_> {
-    pub fn walk(&self, source: Inode, target: Option<Inode>, selection: &Selection) -> Result<Survey> {
+    pub fn walk<'a>(&self, source: Inode, target: Option<Inode>, selection: &'a Selection) -> Result<Survey> {
         let threads = self.trees.abilities().iter().map(|it| it.threads).max().unwrap_or(1);
         let mut survey = Survey::default();
-        let root = Visit { path: PathBuf::new(), source: Some(source), target, selection };
+        let root =
+            Visit { path: PathBuf::new(), source: Some(source), target, selection, is_in_output: false };
+        let round_size = match self.options.round_size {
+            // These leave no trace by which a later round could tell what is done.
+            _ if self.options.dry_run || self.options.reread => usize::MAX,
+            0 => ROUND_SIZE,
+            asked => asked as usize,
+        };
+        let work = AtomicUsize::new(0);
+        let visit = |visit: &Visit<'a>| {
+            if work.load(Relaxed) >= round_size && !visit.is_in_output {
+                let report = TransferReport { has_more: true, ..TransferReport::default() };
+                return Ok((Survey { report, ..Survey::default() }, Vec::new()));
+            }
+            self.visit(visit).inspect(|(found, _)| _ = work.fetch_add(found.work(), Relaxed))
+        };
         let mut level = Vec::from_iter(self.judge(root, &mut survey)?);
         while !level.is_empty() {
             let mut next = Vec::new();
             for visits in level.chunks(256 * threads) {
-                for (found, below) in try_map(visits, threads, |visit| self.visit(visit))? {
+                for (found, below) in try_map(visits, threads, visit)? {
                     survey.absorb(found);
                     next.extend(below);
                 }
@@ -71,6 +92,9 @@ impl Surveyor<'_> {
                 }
             }
             level = next;
+        }
+        if survey.report.has_more {
+            survey.put_off_deletions();
         }
         Ok(survey)
     }
@@ -109,7 +133,10 @@ impl Surveyor<'_> {
                     survey.remove_leftover(&path, marker, self.options.dry_run)
                 }
                 (source, target) => {
-                    below.extend(self.judge(Visit { path, source, target, selection }, &mut survey)?)
+                    let is_in_output = visit.is_in_output || is_marked;
+                    below.extend(
+                        self.judge(Visit { path, source, target, selection, is_in_output }, &mut survey)?,
+                    )
                 }
             }
         }
