@@ -2,7 +2,10 @@
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=mrs");
-    let files = protox::compile(["mrs/client.proto", "mrs/journal.proto", "mrs/overview.proto"], ["."])?;
+    let files = protox::compile(
+        ["mrs/client.proto", "mrs/detail.proto", "mrs/journal.proto", "mrs/overview.proto"],
+        ["."],
+    )?;
     let mut config = prost_build::Config::new();
     config.bytes([
         "Part.batch",

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use mrs_proto::frame::MAX_MESSAGE_BYTES;
+use mrs_proto::job_details_client::JobDetailsClient;
 use mrs_proto::job_tracker_client::JobTrackerClient;
 use mrs_proto::overview_client::OverviewClient;
 use mrs_proto::site_control_client::SiteControlClient;
@@ -147,6 +148,10 @@ impl Client {
 
 pub(crate) fn stub(channel: Authorized) -> Stub {
     JobTrackerClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES)
+}
+
+pub(crate) fn details_stub(channel: Authorized) -> JobDetailsClient<Authorized> {
+    JobDetailsClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES)
 }
 
 pub(crate) fn site_stub(channel: Authorized) -> SiteControlClient<Authorized> {

@@ -25,6 +25,8 @@ pub enum Error {
     Transport(#[from] TransportError),
     #[error("cannot read {}: {cause}", path.display())]
     Read { path: PathBuf, cause: io::Error },
+    #[error("cannot write {}: {cause}", path.display())]
+    Write { path: PathBuf, cause: io::Error },
     #[error("{} is larger than the limit of {} for an upload; strip it, or move its data to a file", .0.display(), Size(mrs_proto::MAX_UPLOAD_BYTES))]
     TooLarge(PathBuf),
     #[error("{} changed while it was being uploaded; submit it again", .0.display())]

@@ -109,14 +109,4 @@ impl Client {
     pub async fn transfer_report(&self, job: &str) -> Result<mrs_proto::TransferReport> {
         call!(self, get_transfer_report, JobRef { job: job.into() })
     }
-
-    /// What the job's tasks have printed so far.
-    pub async fn logs(&self, job: &str) -> Result<Vec<u8>> {
-        let mut chunks = call!(self, get_logs, JobRef { job: job.into() })?;
-        let mut text = Vec::new();
-        while let Some(chunk) = chunks.message().await.map_err(|status| self.interpret(&status))? {
-            text.extend_from_slice(&chunk.data);
-        }
-        Ok(text)
-    }
 }

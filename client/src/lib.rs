@@ -20,6 +20,7 @@
 
 mod calls;
 mod datasets;
+mod details;
 mod driver;
 mod error;
 mod gate;
@@ -31,6 +32,7 @@ mod run;
 mod site;
 
 pub use calls::Client;
+pub use details::LogHeadings;
 pub use driver::Driver;
 pub use error::{Error, Result, describe_closure};
 pub use mrs_proto as proto;

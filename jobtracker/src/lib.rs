@@ -1,9 +1,10 @@
 //! The JobTracker: admission and the gate, scheduling, the journal and job commit.
 //!
-//! [`scheduler`] is the core, free of I/O. `planning` turns a submission into splits away from it, `state`
-//! is what lives in the state folder, and `server` is the thin shell of gRPC and tokio around them.
+//! [`scheduler`] is the core, free of I/O. `planning` turns a submission into splits away from it, and
+//! `detail` answers questions about one job. `state` is what lives in the state folder, and `server` is the thin shell of gRPC and tokio around them.
 
 pub mod config;
+mod detail;
 mod planning;
 pub mod scheduler;
 mod server;

@@ -8,7 +8,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crate::{
-    Blame, Failure, JobState, Part, Priority, Role, Split, StorageFrame, TrackerState, storage_frame,
+    AttemptKind, Blame, Failure, JobState, Part, Priority, Role, Split, StorageFrame, TaskKind, TrackerState,
+    storage_frame,
 };
 
 /// The path that a message's `bytes` field holds.
@@ -36,6 +37,37 @@ pub fn fingerprint(digests: impl IntoIterator<Item = (u32, u64)>) -> u64 {
 impl Failure {
     pub fn new(blame: Blame, message: impl fmt::Display) -> Self {
         Self { blame: blame.into(), message: message.to_string() }
+    }
+
+    /// The message without its line that says where in the input it happened, and what that line says.
+    pub fn cause_and_input(&self) -> (String, Option<&str>) {
+        const LABEL: &str = "  input: ";
+        let cause: Vec<_> = self.message.lines().filter(|line| !line.starts_with(LABEL)).collect();
+        (cause.join("\n"), self.message.lines().rev().find_map(|line| line.strip_prefix(LABEL)))
+    }
+}
+
+impl Blame {
+    /// To follow "because of".
+    pub fn whose(self) -> &'static str {
+        match self {
+            Self::Code => "the code",
+            Self::Data => "the data",
+            Self::Machine => "a machine",
+            Self::Limit => "a limit",
+        }
+    }
+}
+
+impl From<TaskKind> for AttemptKind {
+    fn from(kind: TaskKind) -> Self {
+        [Self::Plan, Self::Map, Self::Reduce][kind as usize]
+    }
+}
+
+impl From<AttemptKind> for TaskKind {
+    fn from(kind: AttemptKind) -> Self {
+        Self::ALL[kind as usize]
     }
 }
 
@@ -111,4 +143,6 @@ macro_rules! lower_case_names {
 }
 
 lower_case_names!(crate::FindingKind => "FINDING_KIND_", crate::InodeKind => "INODE_KIND_");
+lower_case_names!(AttemptKind => "ATTEMPT_KIND_", crate::AttemptOutcome => "ATTEMPT_OUTCOME_", Blame => "BLAME_");
+lower_case_names!(crate::Locality => "LOCALITY_", crate::Shuffle => "SHUFFLE_");
 lower_case_names!(JobState => "JOB_STATE_", Priority => "PRIORITY_", Role => "ROLE_", TrackerState => "TRACKER_STATE_");

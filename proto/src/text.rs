@@ -67,6 +67,14 @@ pub fn natural_order(a: &str, b: &str) -> Ordering {
     }
 }
 
+/// A task's input on one line, if it has any.
+pub fn describe_input(parts: &[crate::Part]) -> Option<String> {
+    match parts.split_first().filter(|(first, _)| !first.path.is_empty())? {
+        (only, []) => Some(only.to_string()),
+        (first, others) => Some(format!("{first}, and {} more ranges", others.len())),
+    }
+}
+
 /// An error followed by those of its causes that add something.
 pub fn with_causes(error: &dyn Error) -> String {
     let mut text = error.to_string();

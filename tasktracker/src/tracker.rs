@@ -8,7 +8,7 @@ use mrs_proto::attempt_result::Outcome;
 use mrs_proto::tracker_message::Message;
 use mrs_proto::{
     AttemptId, AttemptResult, Empty, Heartbeat, Hello, JobBrief, JobId, Launch, Order, RunningAttempt,
-    TaskLog, TrackerMessage, order,
+    TaskKind, TaskLog, TrackerMessage, order,
 };
 use mrs_storage::FileStore;
 use tokio::sync::mpsc;
@@ -255,6 +255,7 @@ impl Tracker {
             attempt: id.to_string(),
             progress: handle.progress(),
             status: handle.status().clone(),
+            reduce: (id.task.kind == TaskKind::Reduce).then(|| *handle.reduce()),
         };
         let running = if with_running { self.running().map(running).collect() } else { Vec::new() };
         Heartbeat { running, ended: Vec::new(), unhealthy: self.unhealthy.clone(), leaving: self.leaving }

@@ -10,6 +10,7 @@ mod built_in_jobs;
 mod chains;
 mod client;
 mod cluster;
+mod details;
 mod distcp;
 mod distcp_faults;
 mod files;

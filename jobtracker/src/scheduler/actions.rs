@@ -31,7 +31,7 @@ pub enum Action {
     },
     /// The job has its final status: wake those who wait for it.
     Announce(JobId),
-    /// The job has left the history: delete its logs.
+    /// The job has left the history: delete its logs and chronicle.
     Forget(JobId),
 }
 

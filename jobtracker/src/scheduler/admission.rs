@@ -145,7 +145,7 @@ impl Scheduler {
     /// Killing a job twice changes nothing.
     pub fn on_kill(&mut self, id: JobId, by: &str) -> Result<(), Refusal> {
         match self.check_changeable(id) {
-            Ok(()) => self.conclude(id, JobState::Killed, Some(format!("killed by {by}"))),
+            Ok(()) => self.conclude(id, JobState::Killed, Some(format!("killed by {by}")), None),
             Err(Refusal::JobEnded { state: JobState::Killed, .. }) => {}
             Err(refusal) => return Err(refusal),
         }

@@ -1,6 +1,6 @@
 //! Filling free slots: the queues choose a job, and the job chooses a task and a tracker.
 
-use mrs_proto::{AttemptId, JobId, JobState};
+use mrs_proto::{AttemptId, Blame, JobId};
 
 use super::clock::{Timer, millis};
 use super::job::Choice;
@@ -82,12 +82,12 @@ impl Scheduler {
                 "{task} was started {MAX_LAUNCHES} times and never finished; the last trouble: {}",
                 job.last_trouble
             );
-            self.conclude(id, JobState::Failed, Some(error));
+            self.fail(id, Blame::Machine, error);
             return self.update_demand(id);
         }
         let attempt =
             AttemptId { task, number: self.epoch.wrapping_mul(AttemptId::PER_EPOCH).wrapping_add(launches) };
-        job.start_attempt(attempt, tracker, &self.trackers[tracker], self.clock.awake, false);
+        job.start_attempt(attempt, tracker, &self.trackers[tracker], &self.clock, false);
         job.waiting_since = self.clock.wall;
         let command = Command::Launch { attempt, parts: job.parts(task).to_vec(), brief: job.brief.clone() };
         let turn = self.queues.mark_served(&job.accepted.queue, id);

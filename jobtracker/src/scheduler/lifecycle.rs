@@ -5,7 +5,7 @@
 //!    └──────────failed or killed───────────────▲
 //! ```
 
-use mrs_proto::{JobId, JobProgress, JobState, MapPhase, TaskKind};
+use mrs_proto::{Blame, JobId, JobProgress, JobState, MapPhase, TaskKind};
 
 use super::job::Job;
 use super::{Action, Command, Record, SavedJob, Scheduler};
@@ -24,6 +24,7 @@ impl Scheduler {
     pub(super) fn restore_job(&mut self, saved: SavedJob) {
         let (id, mut job) = (saved.id, Job::new(saved.id, saved.accepted, saved.progress));
         saved.winners.iter().for_each(|(attempt, output)| job.restore_winner(*attempt, output));
+        job.chronicle.is_partial = true;
         job.recovering = self.trackers.index().awaited > 0;
         let (concluded, publishing) = (job.progress.outcome.is_some(), job.progress.publishing);
         self.add_job(job);
@@ -88,7 +89,7 @@ impl Scheduler {
                 "map output was lost and came out different when run again, more than {MAX_REDOS} times; \
                  make the map deterministic, or mend the trackers that keep losing output"
             );
-            self.conclude(id, JobState::Failed, Some(error));
+            self.fail(id, Blame::Code, error);
         }
     }
 
@@ -110,13 +111,23 @@ impl Scheduler {
     /// The answer to [`Action::Publish`].
     pub fn on_published(&mut self, id: JobId, outcome: Result<(), mrs_storage::Error>) {
         match outcome {
-            Ok(()) => self.conclude(id, JobState::Succeeded, None),
-            Err(error) => self.conclude(id, JobState::Failed, Some(error.to_string())),
+            Ok(()) => self.conclude(id, JobState::Succeeded, None, None),
+            Err(error) => self.fail(id, Blame::Machine, error.to_string()),
         }
     }
 
+    pub(super) fn fail(&mut self, id: JobId, blame: Blame, error: String) {
+        self.conclude(id, JobState::Failed, Some(error), Some(blame));
+    }
+
     /// Decides the job's outcome. Clients see it once nothing is left staged.
-    pub(super) fn conclude(&mut self, id: JobId, state: JobState, error: Option<String>) {
+    pub(super) fn conclude(
+        &mut self,
+        id: JobId,
+        state: JobState,
+        error: Option<String>,
+        blame: Option<Blame>,
+    ) {
         if self.jobs.get(&id).is_none_or(|job| job.progress.outcome.is_some()) {
             return;
         }
@@ -131,6 +142,7 @@ impl Scheduler {
         }
         let job = &self.jobs[&id];
         (outcome.state, outcome.error, outcome.finished_at) = (state.into(), error, Some(self.clock.wall));
+        outcome.blame = blame.map(Into::into);
         if state == JobState::Succeeded {
             let barred = job.trackers.iter().filter(|(_, involvement)| involvement.barred_until.is_some());
             let barred: Vec<_> = barred.map(|(&tracker, _)| tracker).collect();
@@ -142,8 +154,9 @@ impl Scheduler {
 
     /// Has the trackers end the job's attempts and workers, and delete its files.
     fn stop_tasks(&mut self, id: JobId) {
+        let now = self.clock.wall;
         let Some(job) = self.job_mut(id).filter(|job| job.is_running()) else { return };
-        for tracker in job.release_trackers() {
+        for tracker in job.release_trackers(now) {
             self.send(tracker, Command::EndJob(id));
         }
     }

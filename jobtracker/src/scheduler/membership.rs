@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use mrs_proto::{AttemptId, Heartbeat, Hello, JobId, TaskKind, TrackerIdentity};
+use mrs_proto::{AttemptId, AttemptOutcome, Heartbeat, Hello, JobId, TaskKind, TrackerIdentity};
 
 use super::clock::{Timer, millis};
 use super::trackers::{Link, TrackerId};
@@ -82,7 +82,7 @@ impl Scheduler {
         let Some(job) = self.jobs.get_mut(&attempt.job()).filter(|job| job.needs(attempt.task)) else {
             return;
         };
-        job.start_attempt(attempt, id, &self.trackers[id], self.clock.awake, true);
+        job.start_attempt(attempt, id, &self.trackers[id], &self.clock, true);
         self.queues.let_in(&job.accepted.queue, job.id);
         self.changed_jobs.insert(job.id);
         self.trackers.update(id, |tracker| tracker.jobs.insert(attempt.job()));
@@ -90,9 +90,10 @@ impl Scheduler {
 
     /// Gives up the tracker's attempts and map outputs that are not `held`, at no cost to their tasks.
     fn write_off_all_but(&mut self, id: TrackerId, held: &BTreeSet<AttemptId>) {
+        let now = self.clock.wall;
         for attempt in &self.trackers.update(id, |tracker| std::mem::take(&mut tracker.running)) - held {
             if let Some(job) = self.job_mut(attempt.job()) {
-                job.abandon_attempt(attempt);
+                job.abandon_attempt(attempt, AttemptOutcome::Lost, now);
             }
         }
         for job in self.trackers[id].jobs.clone() {
@@ -111,11 +112,12 @@ impl Scheduler {
                 (now, heartbeat.unhealthy, heartbeat.leaving);
         });
         for running in heartbeat.running {
-            if let (Ok(attempt), Some(progress)) = (running.attempt.parse::<AttemptId>(), running.progress)
+            if let Ok(attempt) = running.attempt.parse::<AttemptId>()
                 && let Some(attempt) =
                     self.jobs.get_mut(&attempt.job()).and_then(|job| job.attempts.get_mut(&attempt))
             {
-                attempt.progress = Some((progress, now));
+                attempt.progress = running.progress.map(|progress| (progress, now)).or(attempt.progress);
+                attempt.reduce = running.reduce.unwrap_or_default();
                 attempt.status = running.status;
             }
         }

@@ -31,6 +31,7 @@ pub use clock::Millis;
 use clock::{Clock, Timer};
 use history::History;
 use job::Job;
+pub use job::JobSnapshot;
 use mrs_proto::{JobId, Standing, TrackerIdentity};
 pub use overview::JobLabels;
 use queues::Queues;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use mrs_proto::attempt_result::Outcome;
 use mrs_proto::counters::MAX_COUNTERS;
-use mrs_proto::{AttemptId, Blame, Failure, InputLost, JobState, TaskKind, TaskOutput};
+use mrs_proto::{AttemptId, AttemptOutcome, Blame, Failure, InputLost, TaskKind, TaskOutput};
 
 use super::trackers::TrackerId;
 use super::{Command, Record, Scheduler};
@@ -12,6 +12,7 @@ use super::{Command, Record, Scheduler};
 impl Scheduler {
     pub(super) fn handle_result(&mut self, tracker: TrackerId, attempt: AttemptId, outcome: Outcome) {
         self.trackers.update(tracker, |tracker| tracker.running.remove(&attempt));
+        let now = self.clock.wall;
         let job = self.job_mut(attempt.job());
         let Some(job) =
             job.filter(|job| job.attempts.get(&attempt).is_some_and(|live| live.tracker == tracker))
@@ -28,16 +29,15 @@ impl Scheduler {
             }
             // A reduce that read another version of some map's output.
             Outcome::Succeeded(_) => self.kill_attempt(attempt),
-            Outcome::Killed(_) => job.abandon_attempt(attempt),
+            Outcome::Killed(_) => job.abandon_attempt(attempt, AttemptOutcome::Killed, now),
             Outcome::Failed(failure) => self.handle_failure(tracker, attempt, &failure),
             Outcome::InputLost(lost) => self.handle_lost_input(tracker, attempt, lost),
         }
     }
 
     fn handle_success(&mut self, attempt: AttemptId, output: TaskOutput) {
-        let now = self.clock.awake;
-        let Some(job) = self.job_mut(attempt.job()) else { return };
-        job.win(attempt, &output, now);
+        let Some(job) = self.jobs.get_mut(&attempt.job()) else { return };
+        job.win(attempt, &output, &self.clock);
         let rivals: Vec<_> = job.attempts_of(attempt.task).collect();
         let too_many_counters = job.tally.user_counters() > MAX_COUNTERS;
         let too_many_skipped = job.excess_of_bad_records();
@@ -49,9 +49,9 @@ impl Scheduler {
             let error = format!(
                 "the job has more than the limit of {MAX_COUNTERS} counters; write such data to the output instead"
             );
-            self.conclude(attempt.job(), JobState::Failed, Some(error));
-        } else if too_many_skipped.is_some() {
-            self.conclude(attempt.job(), JobState::Failed, too_many_skipped);
+            self.fail(attempt.job(), Blame::Limit, error);
+        } else if let Some(error) = too_many_skipped {
+            self.fail(attempt.job(), Blame::Data, error);
         } else if attempt.task.kind == TaskKind::Map {
             // At once, so that a reduce's result later in this batch is judged by the right fingerprint.
             self.seal_maps(attempt.job());
@@ -62,7 +62,7 @@ impl Scheduler {
         let Some(job) = self.jobs.get_mut(&attempt.job()) else { return };
         let host = &self.trackers[tracker].identity.host;
         tracing::info!(%attempt, ?host, cause = ?failure.message, "an attempt failed");
-        job.fail_attempt(attempt, tracker);
+        job.fail_attempt(attempt, tracker, host, failure, self.clock.wall);
         // A bad machine costs the task nothing while there is another to try.
         let excused = failure.blame() == Blame::Machine
             && job.has_untried_tracker(attempt.task, &self.trackers, self.clock.awake);
@@ -73,7 +73,7 @@ impl Scheduler {
         if is_final {
             let tries =
                 if failures > 1 { format!(", the last of {failures} that failed") } else { String::new() };
-            return self.conclude(attempt.job(), JobState::Failed, Some(account + &tries));
+            return self.fail(attempt.job(), failure.blame(), account + &tries);
         }
         job.last_trouble = account;
         self.count_failure(attempt.job(), tracker, &failure.message);
@@ -84,7 +84,7 @@ impl Scheduler {
         let Some(job) = self.jobs.get_mut(&attempt.job()) else { return };
         let started = job.attempts[&attempt].started;
         let stale = job.attempts[&attempt].maps_version != job.maps_version;
-        job.abandon_attempt(attempt);
+        job.abandon_attempt(attempt, AttemptOutcome::Lost, self.clock.wall);
         job.last_trouble = format!("{attempt} could not read the maps' output");
         if !lost.unreachable.is_empty() {
             return self.work_around_unreachable(attempt.job(), (reader, started), lost.unreachable);
@@ -107,9 +107,10 @@ impl Scheduler {
 
     /// Stops counting on an attempt, and tells its tracker so.
     pub(super) fn kill_attempt(&mut self, attempt: AttemptId) {
+        let now = self.clock.wall;
         let Some(job) = self.job_mut(attempt.job()) else { return };
         let Some(tracker) = job.attempts.get(&attempt).map(|live| live.tracker) else { return };
-        job.abandon_attempt(attempt);
+        job.abandon_attempt(attempt, AttemptOutcome::Killed, now);
         self.send(tracker, Command::Discard(attempt));
     }
 }

@@ -7,7 +7,7 @@ use mrs_proto::{JobId, JobStatus, TrackerState, TrackerStatus, Waiting};
 
 use super::Scheduler;
 use super::admission::misfit;
-use super::job::Job;
+use super::job::{Job, JobSnapshot};
 use super::queues::QueueLimit;
 use super::trackers::{Link, Tracker, TrackerId};
 
@@ -16,6 +16,11 @@ impl Scheduler {
         let Some(job) = self.jobs.get(&id) else { return self.history.get(id).cloned() };
         let waiting = self.why_waiting(job).map(|reason| Waiting { reason, since: job.waiting_since });
         Some(JobStatus { waiting, ..job.status() })
+    }
+
+    /// None once the job is in the history.
+    pub fn job_snapshot(&self, id: JobId) -> Option<JobSnapshot> {
+        Some(self.jobs.get(&id)?.snapshot(self.clock.wall))
     }
 
     pub fn is_unfinished(&self, id: JobId) -> bool {

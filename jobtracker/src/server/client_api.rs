@@ -17,6 +17,7 @@ use mrs_proto::{
 use mrs_storage::commit::Lifetime;
 use tokio::task::block_in_place;
 use tokio_stream::{Stream, StreamExt};
+use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::Shared;
@@ -25,7 +26,7 @@ use crate::planning::Settings;
 use crate::scheduler::Refusal;
 use crate::state::AccessError;
 
-const MAX_WAIT: Duration = Duration::from_secs(60);
+pub(super) const MAX_WAIT: Duration = Duration::from_secs(60);
 const MAX_KEY_BYTES: usize = 256;
 const MAX_REASON_BYTES: usize = 1024;
 
@@ -43,7 +44,7 @@ impl From<AccessError> for Status {
     }
 }
 
-fn job_id(text: &str) -> Result<JobId, Status> {
+pub(super) fn parse_id<Id: std::str::FromStr<Err = mrs_proto::BadId>>(text: &str) -> Result<Id, Status> {
     text.parse().map_err(|error: mrs_proto::BadId| Status::invalid_argument(error.to_string()))
 }
 
@@ -57,6 +58,19 @@ pub(super) async fn stream_file(path: &Path) -> io::Result<Chunks> {
     ))
 }
 
+impl Shared {
+    /// What is cancelled when the job ends, or none if it has.
+    pub(super) async fn ending_of(self: &Arc<Self>, id: JobId) -> Result<Option<CancellationToken>, Status> {
+        let shared = self.clone();
+        // Taken in the scheduler's own step, so that the job cannot end in between.
+        self.core
+            .ask(move |scheduler| {
+                scheduler.is_unfinished(id).then(|| shared.endings.entry(id).or_default().clone())
+            })
+            .await
+    }
+}
+
 impl ClientApi {
     async fn status(&self, id: JobId) -> Result<JobStatus, Status> {
         Ok(self
@@ -68,10 +82,13 @@ impl ClientApi {
     }
 
     /// A job that ran here is answered for here, even once the cluster has moved.
-    async fn stay_if_known<T>(&self, request: &mut Request<T>, job: fn(&T) -> &String) -> Result<(), Status> {
+    pub(super) async fn stay_if_known<T>(&self, request: &mut Request<T>, job: &str) -> Result<(), Status> {
         let Some(redirect) = Redirect::postpone(request) else { return Ok(()) };
-        let id = job_id(job(request.get_ref()))?;
-        self.status(id).await.map(drop).map_err(|_| redirect.into())
+        if self.status(parse_id(job)?).await.is_ok() {
+            return Ok(());
+        }
+        request.extensions_mut().insert(redirect.clone());
+        Err(redirect.into())
     }
 
     /// A replica's users are those of the site that it follows.
@@ -83,8 +100,8 @@ impl ClientApi {
     }
 
     /// The job, if `user` is its owner or an admin.
-    async fn own_job(&self, user: &User, id: &str) -> Result<JobId, Status> {
-        let id = job_id(id)?;
+    pub(super) async fn own_job(&self, user: &User, id: &str) -> Result<JobId, Status> {
+        let id = parse_id(id)?;
         match self.status(id).await?.owner {
             owner if owner == user.name || user.role() == Role::Admin => Ok(id),
             owner => Err(Status::permission_denied(format!("{id} belongs to {owner}; ask them or an admin"))),
@@ -94,8 +111,6 @@ impl ClientApi {
 
 #[tonic::async_trait]
 impl job_tracker_server::JobTracker for ClientApi {
-    type GetLogsStream = Chunks;
-
     async fn has_file(&self, request: Request<FileHash>) -> Reply<FilePresence> {
         caller(&request, Role::Submitter)?;
         Ok(FilePresence { present: self.0.files.find(&request.get_ref().hash).is_some() }.into())
@@ -145,17 +160,13 @@ impl job_tracker_server::JobTracker for ClientApi {
     }
 
     async fn get_job(&self, mut request: Request<JobQuery>) -> Reply<JobStatus> {
-        self.stay_if_known(&mut request, |query| &query.job).await?;
+        let JobQuery { job, wait_millis } = request.get_ref().clone();
+        self.stay_if_known(&mut request, &job).await?;
         caller(&request, Role::Viewer)?;
-        let (id, wait) =
-            (job_id(&request.get_ref().job)?, Duration::from_millis(request.get_ref().wait_millis));
-        let shared = self.0.clone();
-        // Taken in the scheduler's own step, so that the job cannot end in between.
-        let watch = self.0.core.ask(move |scheduler| {
-            let is_unfinished = !wait.is_zero() && scheduler.is_unfinished(id);
-            is_unfinished.then(|| shared.endings.entry(id).or_default().clone())
-        });
-        if let Some(ending) = watch.await? {
+        let (id, wait) = (parse_id(&job)?, Duration::from_millis(wait_millis));
+        if !wait.is_zero()
+            && let Some(ending) = self.0.ending_of(id).await?
+        {
             let _ = tokio::time::timeout(wait.min(MAX_WAIT), ending.cancelled()).await;
         }
         Ok(self.status(id).await?.into())
@@ -184,18 +195,6 @@ impl job_tracker_server::JobTracker for ClientApi {
     async fn get_transfer_report(&self, request: Request<JobRef>) -> Reply<mrs_proto::TransferReport> {
         let id = self.own_job(&caller(&request, Role::Submitter)?, &request.get_ref().job).await?;
         block_in_place(|| self.0.transfers.report(id)).map(Response::new)
-    }
-
-    /// Logs can hold the job's data, so viewers do not get them.
-    async fn get_logs(&self, mut request: Request<JobRef>) -> Reply<Chunks> {
-        self.stay_if_known(&mut request, |query| &query.job).await?;
-        let id = self.own_job(&caller(&request, Role::Submitter)?, &request.get_ref().job).await?;
-        match stream_file(&self.0.logs.path(id)).await {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                Ok(Response::new(Box::pin(tokio_stream::empty())))
-            }
-            chunks => chunks.map(Response::new).map_err(state_disk_failed),
-        }
     }
 
     async fn locate_blocks(&self, request: Request<StoragePath>) -> Reply<BlockPlaces> {

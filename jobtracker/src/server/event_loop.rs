@@ -115,13 +115,18 @@ fn perform(shared: &Arc<Shared>, action: Action) {
         }
         Action::CleanUp { job, place } => {
             let clean_up = move |shared: &Shared| place.iter().for_each(|place| shared.release_output(place));
-            in_background(shared, job, clean_up, |scheduler, job, ()| scheduler.on_cleaned_up(job));
+            let shared = shared.clone();
+            tokio::spawn(async move {
+                shared.clone().save_chronicle(job).await;
+                in_background(&shared, job, clean_up, |scheduler, job, ()| scheduler.on_cleaned_up(job));
+            });
         }
         Action::Announce(job) => {
             shared.endings.remove(&job).into_iter().for_each(|(_, ending)| ending.cancel())
         }
         Action::Forget(job) => {
             shared.logs.remove(job);
+            shared.chronicles.remove(job);
             shared.transfers.forget(job);
         }
     }

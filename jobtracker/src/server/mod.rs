@@ -3,6 +3,7 @@
 mod callers;
 mod chores;
 mod client_api;
+mod detail_api;
 mod event_loop;
 mod job_files;
 mod overview;
@@ -23,6 +24,7 @@ use dashmap::DashMap;
 use event_loop::Core;
 use mrs_proto::frame::MAX_MESSAGE_BYTES;
 use mrs_proto::inter_tracker_server::InterTrackerServer;
+use mrs_proto::job_details_server::JobDetailsServer;
 use mrs_proto::job_tracker_server::JobTrackerServer;
 use mrs_proto::overview_server::OverviewServer;
 use mrs_proto::site_control_server::SiteControlServer;
@@ -40,7 +42,7 @@ use tonic::transport::server::TcpIncoming;
 use crate::config::{Config, ConfigError};
 use crate::planning::Planner;
 use crate::scheduler::{Command, Saved, SessionId};
-use crate::state::{Access, AccessError, Journal, JournalError, TaskLogs};
+use crate::state::{Access, AccessError, Chronicles, Journal, JournalError, TaskLogs};
 use crate::topology::Topology;
 
 /// The largest request from a client. A job's settings and paths fit many times over.
@@ -115,6 +117,7 @@ struct Shared {
     access: Access,
     files: FileStore,
     logs: TaskLogs,
+    chronicles: Chronicles,
     transfers: transfers::Transfers,
     sessions: DashMap<SessionId, mpsc::Sender<Command>>,
     next_session: AtomicU64,
@@ -176,6 +179,7 @@ impl JobTracker {
             access,
             files: FileStore::new(state.subfolder("uploads")?),
             logs: TaskLogs::new(state.subfolder("logs")?),
+            chronicles: Chronicles::new(state.subfolder("chronicles")?),
             transfers: transfers::Transfers::new(state.subfolder("reports")?),
             sessions: DashMap::new(),
             next_session: AtomicU64::new(0),
@@ -254,10 +258,12 @@ async fn serve(shared: Arc<Shared>, incoming: TcpIncoming) -> Result<(), Error> 
         .max_decoding_message_size(MAX_REQUEST_BYTES);
     let overview = OverviewServer::new(overview::OverviewApi::new(shared.clone()))
         .max_decoding_message_size(overview::MAX_REQUEST_BYTES);
+    let details = JobDetailsServer::new(detail_api::DetailApi(client_api::ClientApi(shared.clone())));
     let authenticate = callers::Authenticate(shared.clone());
     let router = transport::server(shared.access.server_keys())?
         .add_service(InterceptedService::new(clients, authenticate.clone()))
         .add_service(InterceptedService::new(overview, authenticate.clone()))
+        .add_service(InterceptedService::new(details, authenticate.clone()))
         .add_service(InterceptedService::new(site, authenticate.clone()))
         .add_service(InterceptedService::new(trackers, authenticate));
     Ok(router.serve_with_incoming(incoming).await?)

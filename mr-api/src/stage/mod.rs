@@ -98,7 +98,8 @@ impl<S, In, Out> Stage<S, In, Out> {
         self.erased.run = Box::new(move |assignment| {
             let mut setup = assignment.setup.clone();
             setup.properties.insert(name.into(), value.clone());
-            let mut with_option = Assignment { setup: &setup, failed_at: None, ..*assignment };
+            let mut with_option =
+                Assignment { setup: &setup, failed_at: None, largest_group: None, ..*assignment };
             run(&mut with_option).inspect_err(|_| assignment.failed_at = with_option.failed_at)
         });
         self
@@ -123,6 +124,7 @@ pub(crate) struct Assignment<'a> {
     pub variation: Variation,
     /// Where in the input the attempt failed, once it has.
     pub failed_at: Option<String>,
+    pub largest_group: Option<mrs_proto::Group>,
 }
 
 impl Assignment<'_> {

@@ -1,7 +1,7 @@
 //! A reduce attempt: every group of its partition, through the job's reduce, to its part file.
 
 use mrs_engine::{ASIDE, Extent, MapShare, Records, ReduceInput};
-use mrs_proto::{Shuffle, TaskDone, bytes_to_path, fingerprint};
+use mrs_proto::{Group, Shuffle, TaskDone, bytes_to_path, fingerprint};
 
 use super::values::Groups;
 use super::{Assignment, Values, skipping};
@@ -25,7 +25,7 @@ pub(super) fn run<K: Key + ?Sized, V: Value + ?Sized, F: OutputFormat>(
         Ok(())
     })?;
     let (mut group_count, mut record_count, mut failed_at) = (0, 0, None);
-    let mut key = Vec::new();
+    let (mut key, mut largest) = (Vec::new(), Group::default());
     let outcome = read(assignment, Buckets::Records, |records| {
         let mut groups = Groups::new(records)?;
         catch_panic(|| {
@@ -34,17 +34,20 @@ pub(super) fn run<K: Key + ?Sized, V: Value + ?Sized, F: OutputFormat>(
                 let outcome = reduce(K::decode(&key)?, Values::new(&key, &mut groups), out);
                 // Values that ended early explain whatever the reduce made of them.
                 groups.finish_group::<V>(&key)?;
+                record_count += groups.group_size;
+                if groups.group_size > largest.records {
+                    largest = note_largest(groups.group_size, &key);
+                }
                 out.check()?;
                 outcome?;
             }
             Ok(())
         })
         .map_err(|error| groups.take_failure().unwrap_or(error))
-        .inspect_err(|_| failed_at = Some(describe_key(&key)))?;
-        record_count += groups.records_read;
-        Ok(())
+        .inspect_err(|_| failed_at = Some(format!("the group of key \"{}\"", show_key(&key))))
     });
     assignment.failed_at = failed_at;
+    assignment.largest_group = (largest.records > 0).then_some(largest);
     let extents = assignment.task.shares.iter().flat_map(|share| &share.extents);
     out.count_built_in("REDUCE_SHUFFLE_BYTES", extents.map(|extent| extent.length).sum());
     out.count_built_in("REDUCE_INPUT_GROUPS", group_count);
@@ -55,6 +58,7 @@ pub(super) fn run<K: Key + ?Sized, V: Value + ?Sized, F: OutputFormat>(
 pub(super) fn finish<F: OutputFormat>(assignment: &Assignment<'_>, mut out: Output<F>) -> Result<TaskDone> {
     let mut output = out.finish("REDUCE_OUTPUT_RECORDS")?;
     output.files.extend(out.skipped.finish()?);
+    output.largest_group = assignment.largest_group.clone();
     output.digest = fingerprint(assignment.task.shares.iter().map(|share| (share.map, share.digest)));
     Ok(TaskDone { output: Some(output), extents: Vec::new() })
 }
@@ -79,8 +83,14 @@ fn read(assignment: &Assignment<'_>, buckets: Buckets, each: impl FnMut(Records<
     mrs_engine::read_buckets(&input, each)
 }
 
-fn describe_key(key: &[u8]) -> String {
-    format!("the group of key \"{}\"", key[..key.len().min(SHOWN_KEY_BYTES)].escape_ascii())
+#[cold]
+fn note_largest(records: u64, key: &[u8]) -> Group {
+    PROGRESS.set_largest_group(records);
+    Group { records, key: show_key(key) }
+}
+
+fn show_key(key: &[u8]) -> String {
+    key[..key.len().min(SHOWN_KEY_BYTES)].escape_ascii().to_string()
 }
 
 fn engine_share(share: &mrs_proto::MapShare, buckets: Buckets) -> MapShare {

@@ -63,7 +63,8 @@ pub(super) struct Groups<'a> {
     records: Records<'a>,
     position: Position,
     failure: Option<Error>,
-    pub records_read: u64,
+    /// How many records of the current group have been stepped on.
+    pub group_size: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -79,7 +80,7 @@ enum Position {
 impl<'a> Groups<'a> {
     pub fn new(mut records: Records<'a>) -> Result<Self> {
         let position = if records.advance()? { Position::NextGroup } else { Position::End };
-        Ok(Self { records, position, failure: None, records_read: 0 })
+        Ok(Self { records, position, failure: None, group_size: 0 })
     }
 
     /// Starts the next group, if there is one, and copies its key to `key`.
@@ -91,7 +92,8 @@ impl<'a> Groups<'a> {
         key.clear();
         let whole = self.records.key();
         key.extend_from_slice(if V::STARTS_IN_KEY { &whole[..K::leading_length(whole)] } else { whole });
-        self.position = Position::GroupStart;
+        (self.position, self.group_size) = (Position::GroupStart, 0);
+        PROGRESS.tick();
         true
     }
 
@@ -125,8 +127,8 @@ impl<'a> Groups<'a> {
             ended => ended,
         };
         let stepped = self.position == Position::InGroup;
-        self.records_read += u64::from(stepped);
-        PROGRESS.tick();
+        self.group_size += u64::from(stepped);
+        PROGRESS.set_group(self.group_size);
         stepped
     }
 }

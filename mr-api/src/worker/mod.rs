@@ -54,8 +54,14 @@ pub(crate) fn run_task(
                 setup.stage
             )
         })?;
-        let mut assignment =
-            Assignment { attempt: task.attempt.parse()?, setup, task, variation, failed_at: None };
+        let mut assignment = Assignment {
+            attempt: task.attempt.parse()?,
+            setup,
+            task,
+            variation,
+            failed_at: None,
+            largest_group: None,
+        };
         (stage.1.run)(&mut assignment).inspect_err(|_| failed_at = assignment.failed_at)
     });
     let error = match outcome {
@@ -101,6 +107,8 @@ fn report_progress(socket: Arc<Mutex<UnixStream>>) {
             if std::mem::replace(&mut reported, PROGRESS.ticks()) != reported {
                 let progress = Progress { done: PROGRESS.done(), total: PROGRESS.total() };
                 let _ = send(&socket, || Some(Report::Progress(progress)));
+                let largest_group = || Some(PROGRESS.largest_group()).filter(|&records| records > 0);
+                let _ = send(&socket, || largest_group().map(Report::LargestGroup));
                 let _ = send(&socket, || take_status().map(Report::Status));
             }
         }

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use mrs_proto::Progress;
 use mrs_proto::text::Size;
+use mrs_proto::{Progress, ReduceProgress};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -18,6 +18,7 @@ pub(crate) struct Handle {
     /// The names of the trackers that have been declared lost since the launch.
     pub lost_peers: watch::Sender<HashSet<String>>,
     progress: Mutex<Option<Progress>>,
+    reduce: Mutex<ReduceProgress>,
     status: Mutex<String>,
     log: Mutex<Log>,
 }
@@ -29,6 +30,10 @@ impl Handle {
 
     pub fn set_progress(&self, progress: Progress) {
         *self.progress.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress);
+    }
+
+    pub fn reduce(&self) -> MutexGuard<'_, ReduceProgress> {
+        self.reduce.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// What the job's code last said of itself.

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use mrs_proto::child::describe_exit;
-use mrs_proto::text::Size;
+use mrs_proto::text::{Size, describe_input};
 use mrs_proto::worker_report::Report;
 use mrs_proto::{Blame, Failure, InputLost, Task, TaskDone};
 use tokio::time::Instant;
@@ -47,6 +47,9 @@ impl Attempt<'_> {
                     self.handle.set_progress(progress);
                 }
                 WorkerEvent::Report(Report::Status(status)) => *self.handle.status() = status,
+                WorkerEvent::Report(Report::LargestGroup(records)) => {
+                    self.handle.reduce().largest_group = records
+                }
                 WorkerEvent::Report(Report::Done(done)) => return Ok(done),
                 WorkerEvent::Report(Report::Failed(failure)) => return Err(Stop::Failed(failure)),
                 WorkerEvent::Report(Report::CorruptMap(map)) => {
@@ -76,10 +79,8 @@ impl Attempt<'_> {
 
     /// Adds what a worker that could still speak would have said.
     fn with_context(&self, mut message: String, task: &Task) -> String {
-        if let Some((first, others)) = task.parts.split_first() {
-            let more =
-                if others.is_empty() { String::new() } else { format!(", and {} more ranges", others.len()) };
-            let _ = write!(message, "\n  input: {first}{more}");
+        if let Some(input) = describe_input(&task.parts) {
+            let _ = write!(message, "\n  input: {input}");
         }
         if let Some(status) = Some(self.handle.status()).filter(|status| !status.is_empty()) {
             let _ = write!(message, "\n  status: {status}");

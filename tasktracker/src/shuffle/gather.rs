@@ -87,6 +87,7 @@ pub(crate) async fn gather(
                 (name, outcome)
             });
         }
+        handle.reduce().fetched_maps = shares.len() as u32;
         match fetches.join_next().await.transpose().map_err(|panic| GatherError::Disk(panic.into()))? {
             Some((_, Ok(fetched))) => shares.extend(fetched),
             Some((_, Err(FetchError::Disk(cause)))) => return Err(GatherError::Disk(cause)),
@@ -101,6 +102,7 @@ pub(crate) async fn gather(
     // reduce's fingerprint, and the JobTracker runs the reduce again.
     shares.sort_by_key(|share| share.map);
     shares.dedup_by_key(|share| share.map);
+    handle.reduce().fetched_maps = shares.len() as u32;
     let maps = 0..brief.setup.as_ref().map_or(0, |setup| setup.maps);
     let missing_maps: Vec<_> =
         maps.filter(|map| shares.binary_search_by_key(map, |share| share.map).is_err()).collect();

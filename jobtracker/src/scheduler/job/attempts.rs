@@ -2,11 +2,16 @@
 
 use std::sync::Arc;
 
-use mrs_proto::{AttemptId, JobBrief, Progress, TaskId, TaskKind, TaskOutput};
+use mrs_proto::{
+    AttemptEntry, AttemptId, AttemptOutcome, Failure, JobBrief, Progress, ReduceProgress, TaskId, TaskKind,
+    TaskOutput,
+};
 
+use super::chronicle::Origin;
 use super::tasks::{TaskState, Win};
 use super::{Job, locality};
 use crate::scheduler::Millis;
+use crate::scheduler::clock::Clock;
 use crate::scheduler::trackers::{Tracker, TrackerId};
 
 /// An attempt that the job counts on.
@@ -20,6 +25,16 @@ pub(in crate::scheduler) struct Attempt {
     pub status: String,
     /// The job's [`Job::maps_version`] at the launch.
     pub maps_version: u64,
+    pub reduce: ReduceProgress,
+    pub(super) origin: Origin,
+}
+
+impl Attempt {
+    /// Of its input, from 0 to 1.
+    pub(super) fn share_read(&self) -> f64 {
+        self.progress
+            .map_or(0.0, |(Progress { done, total }, _)| done.min(total) as f64 / total.max(1) as f64)
+    }
 }
 
 impl Job {
@@ -54,40 +69,60 @@ impl Job {
         attempt: AttemptId,
         id: TrackerId,
         tracker: &Tracker,
-        now: Millis,
+        clock: &Clock,
         adopted: bool,
     ) {
         let task = attempt.task;
+        let level = self.split(task).and_then(|split| locality::level(split, tracker));
         // The journalled counters of the map phase already hold an adopted map.
         if !(adopted && task.kind == TaskKind::Map && self.progress.map_phase.is_some()) {
-            let level = self.split(task).and_then(|split| locality::level(split, tracker));
             self.tally.count_launch(task.kind, level.map(|level| (level, self.input_bytes(task))));
         }
         self.set_state(task, TaskState::Running);
-        self.involve(id);
+        let origin = self.origin(id, tracker, level, clock.wall);
         // An adopted reduce was told of outputs that may or may not be today's.
-        let (started, maps_version) = if adopted { (None, u64::MAX) } else { (Some(now), self.maps_version) };
+        let (started, maps_version) =
+            if adopted { (None, u64::MAX) } else { (Some(clock.awake), self.maps_version) };
         self.attempts.insert(
             attempt,
-            Attempt { tracker: id, started, progress: None, status: String::new(), maps_version },
+            Attempt {
+                tracker: id,
+                started,
+                progress: None,
+                status: String::new(),
+                maps_version,
+                reduce: ReduceProgress::default(),
+                origin,
+            },
         );
     }
 
-    /// Ends an attempt through no fault of its task.
-    pub fn abandon_attempt(&mut self, attempt: AttemptId) {
-        self.end_attempt(attempt, "KILLED");
+    /// Ends an attempt through no fault of its task: it is killed or lost. `now` is by the wall clock.
+    pub fn abandon_attempt(&mut self, attempt: AttemptId, outcome: AttemptOutcome, now: Millis) {
+        self.end_attempt(attempt, outcome, 0, now);
     }
 
-    pub fn fail_attempt(&mut self, attempt: AttemptId, tracker: TrackerId) {
+    pub fn fail_attempt(
+        &mut self,
+        attempt: AttemptId,
+        tracker: TrackerId,
+        host: &str,
+        failure: &Failure,
+        now: Millis,
+    ) {
         self.failed_on.entry(attempt.task).or_default().push(tracker);
-        self.end_attempt(attempt, "FAILED");
+        let parts = self.parts(attempt.task).to_vec();
+        let group = self.chronicle.failures.add(attempt, host, &parts, failure);
+        self.end_attempt(attempt, AttemptOutcome::Failed, group, now);
     }
 
-    fn end_attempt(&mut self, attempt: AttemptId, how: &str) {
-        if self.attempts.remove(&attempt).is_none() {
-            return;
-        }
-        self.tally.count_ending(attempt.task.kind, how);
+    fn end_attempt(&mut self, attempt: AttemptId, outcome: AttemptOutcome, failure: u32, now: Millis) {
+        let Some(live) = self.attempts.remove(&attempt) else { return };
+        self.record_ending(AttemptEntry { failure, ..live.entry(attempt, outcome, now) }, attempt.task.kind);
+        self.tally.count_ending(
+            attempt.task.kind,
+            if outcome == AttemptOutcome::Failed { "FAILED" } else { "KILLED" },
+        );
         if self.needs(attempt.task) && self.attempts_of(attempt.task).next().is_none() {
             self.requeue(attempt.task);
         }
@@ -101,11 +136,12 @@ impl Job {
     }
 
     /// Makes a running attempt its task's winner.
-    pub fn win(&mut self, attempt: AttemptId, output: &TaskOutput, now: Millis) {
+    pub fn win(&mut self, attempt: AttemptId, output: &TaskOutput, clock: &Clock) {
         let Some(live) = self.attempts.remove(&attempt) else { return };
         if let Some(started) = live.started {
-            self.learn(attempt.task, now - started, output);
+            self.learn(attempt.task, clock.awake - started, output);
         }
+        self.record_ending(live.entry(attempt, AttemptOutcome::Succeeded, clock.wall), attempt.task.kind);
         self.involve(live.tracker).failures = 0;
         let holder = (!self.outlives_tracker(attempt.task.kind)).then_some(live.tracker);
         if let Some(holder) = holder {
@@ -126,6 +162,9 @@ impl Job {
         if attempt.task.kind == TaskKind::Plan {
             self.brief =
                 Arc::new(JobBrief { plan: output.plan.clone().into(), ..JobBrief::clone(&self.brief) });
+        }
+        if attempt.task.kind == TaskKind::Reduce {
+            self.record_load(attempt.task.index, output);
         }
         let counters = self.tally.add(attempt.task.kind, &output.counters);
         let files = output.files.as_slice().into();

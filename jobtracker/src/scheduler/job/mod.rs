@@ -1,7 +1,9 @@
 //! One unfinished job: its tasks, their attempts, and which trackers hold what.
 
 mod attempts;
+mod chronicle;
 mod detours;
+mod failures;
 mod locality;
 mod outputs;
 mod pending;
@@ -15,9 +17,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use attempts::Attempt;
+use chronicle::Chronicle;
+pub use chronicle::JobSnapshot;
 use locality::Locality;
 use mrs_proto::{
-    AcceptedJob, AttemptId, JobBrief, JobId, JobProgress, Part, Split, TaskId, TaskKind, TaskPolicy,
+    AcceptedJob, AttemptId, AttemptOutcome, JobBrief, JobId, JobProgress, Part, Split, TaskId, TaskKind,
+    TaskPolicy,
 };
 pub(super) use placement::Choice;
 use speculation::Speculation;
@@ -42,6 +47,8 @@ pub(super) struct Involvement {
     /// The last tracker that could not reach it.
     pub unreachable_from: Option<TrackerId>,
     pub barred_until: Option<Millis>,
+    /// Its number in the chronicle.
+    place: Option<u32>,
 }
 
 pub(super) struct Job {
@@ -57,6 +64,7 @@ pub(super) struct Job {
     pub locality: Locality,
     pub speculation: Speculation,
     pub tally: Tally,
+    pub chronicle: Chronicle,
     /// Changes whenever a map gains or loses its winner.
     pub maps_version: u64,
     /// The version at which the maps were last all done.
@@ -86,6 +94,7 @@ impl Job {
             locality: Locality::new((0..).zip(&accepted.splits)),
             speculation: Speculation::default(),
             tally: Tally::new(progress.map_phase.as_ref()),
+            chronicle: Chronicle::default(),
             maps_version: 0,
             sealed_version: None,
             recovering: false,
@@ -194,9 +203,9 @@ impl Job {
     }
 
     /// Gives up every attempt and map output. Returns the trackers that the job has used.
-    pub fn release_trackers(&mut self) -> Vec<TrackerId> {
+    pub fn release_trackers(&mut self, now: Millis) -> Vec<TrackerId> {
         while let Some(&attempt) = self.attempts.keys().next() {
-            self.abandon_attempt(attempt);
+            self.abandon_attempt(attempt, AttemptOutcome::Killed, now);
         }
         self.trackers.values_mut().for_each(|involvement| involvement.outputs.clear());
         self.trackers.keys().copied().collect()

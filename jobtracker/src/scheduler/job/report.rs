@@ -1,7 +1,7 @@
 //! What a job tells others about itself.
 
 use mrs_proto::counters::{JOB_GROUP, SKIPPED_RECORDS, TASK_GROUP};
-use mrs_proto::{Counter, JobState, JobStatus, TaskKind};
+use mrs_proto::{Counter, Headway, JobState, JobStatus, TaskKind};
 use mrs_storage::commit::Winner;
 
 use super::Job;
@@ -41,7 +41,35 @@ impl Job {
                 .map(|(id, attempt)| (id.to_string(), attempt.status.clone()))
                 .take(MAX_TASK_STATUSES)
                 .collect(),
+            progress: Some(self.headway(maps.done, reduces.done)),
             ..JobStatus::default()
+        }
+    }
+
+    fn headway(&self, maps_done: u32, reduces_done: u32) -> Headway {
+        let [maps, reduces] =
+            [TaskKind::Map, TaskKind::Reduce].map(|kind| f64::from(self.tasks(kind).total()));
+        let (mut mapped, mut shuffled, mut reduced) =
+            (f64::from(maps_done), f64::from(reduces_done), f64::from(reduces_done));
+        let mut previous = None;
+        // Of a task's attempts, the first speaks for it.
+        for (id, attempt) in self.attempts.iter().filter(|(id, _)| previous.replace(id.task) != Some(id.task))
+        {
+            match id.task.kind {
+                TaskKind::Plan => {}
+                TaskKind::Map => mapped += attempt.share_read(),
+                TaskKind::Reduce => {
+                    shuffled += f64::from(attempt.reduce.fetched_maps) / maps.max(1.0);
+                    reduced += attempt.share_read();
+                }
+            }
+        }
+        let share = |part: f64, whole: f64| if whole == 0.0 { 1.0 } else { (part / whole).min(1.0) };
+        Headway {
+            maps: share(mapped, maps),
+            shuffle: share(shuffled, reduces),
+            reduces: share(reduced, reduces),
+            input_bytes: self.brief.setup.as_ref().map_or(0, |setup| setup.input_bytes),
         }
     }
 
