@@ -20,7 +20,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     config.btree_map(["."]);
     config.boxed(".mrs.v1.Launch.brief");
     #[cfg(feature = "grpc")]
-    config.service_generator(tonic_prost_build::configure().service_generator());
+    config.service_generator(
+        tonic_prost_build::configure().codec_path("crate::transport::LeanCodec").service_generator(),
+    );
     config.compile_fds(files)?;
     Ok(())
 }

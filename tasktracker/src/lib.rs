@@ -9,6 +9,7 @@ mod attempt;
 mod disks;
 mod health;
 mod link;
+mod peers;
 mod programs;
 mod shuffle;
 mod start;

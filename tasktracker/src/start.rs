@@ -14,8 +14,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::attempt::Machine;
 use crate::disks::Disks;
+use crate::peers::Peers;
 use crate::programs::Programs;
-use crate::shuffle::{self, MapOutputs, Peers};
+use crate::shuffle::{self, MapOutputs};
 use crate::tracker::Tracker;
 use crate::worker::{MemoryWatch, Pool};
 use crate::{health, link};
@@ -122,11 +123,19 @@ pub async fn run(options: Options, shutdown: Shutdown) -> Result<(), Error> {
         version: mrs_proto::VERSION.into(),
         addresses: interface_addresses(),
     };
+    let peers = Arc::new(Peers::new(options.cluster.authority.clone()));
+    let (caches, address) = (disks.cache_folders(), identity.shuffle_address.clone());
     let machine = Arc::new(Machine {
-        programs: Programs::new(disks.cache_folders(), !options.embedded, &options.cluster)?,
+        programs: Arc::new(Programs::new(
+            caches,
+            !options.embedded,
+            &options.cluster,
+            peers.clone(),
+            address,
+        )?),
         disks,
         outputs: Arc::new(MapOutputs::default()),
-        peers: Peers::new(options.cluster.authority.clone()),
+        peers,
         workers: Pool::new(options.slots as usize),
         memory: MemoryWatch::default(),
         inherit_environment: options.embedded,
@@ -134,7 +143,12 @@ pub async fn run(options: Options, shutdown: Shutdown) -> Result<(), Error> {
     });
 
     let mut helpers = JoinSet::new();
-    helpers.spawn(shuffle::serve(transport::server(keys)?, incoming, machine.outputs.clone()));
+    helpers.spawn(shuffle::serve(
+        transport::server(keys)?,
+        incoming,
+        machine.outputs.clone(),
+        machine.programs.clone(),
+    ));
     let unchecked =
         options.health_check.as_ref().map(|_| "the health script has not answered yet".to_owned());
     let (tracker, events) = Tracker::new(machine, unchecked);

@@ -159,7 +159,10 @@ impl Tracker {
                 }
                 self.heartbeat_period = Duration::from_millis(welcome.heartbeat_millis);
                 self.send_heartbeat();
+                // Trackers that came together do not stay in step.
+                self.next_heartbeat -= self.heartbeat_period.mul_f64(fastrand::f64());
             }
+            order::Order::Echo(_) => {}
             order::Order::Launch(launch) => self.launch(launch),
             order::Order::Discard(attempt) => {
                 attempt.parse().into_iter().for_each(|attempt| self.discard(attempt))
@@ -258,7 +261,12 @@ impl Tracker {
             reduce: (id.task.kind == TaskKind::Reduce).then(|| *handle.reduce()),
         };
         let running = if with_running { self.running().map(running).collect() } else { Vec::new() };
-        Heartbeat { running, ended: Vec::new(), unhealthy: self.unhealthy.clone(), leaving: self.leaving }
+        Heartbeat {
+            running,
+            unhealthy: self.unhealthy.clone(),
+            leaving: self.leaving,
+            ..Heartbeat::default()
+        }
     }
 
     fn send_hello(&mut self) {

@@ -29,6 +29,7 @@ mod partitions;
 mod refusals;
 mod retirement;
 mod settings;
+mod shipping;
 mod shuffle_faults;
 mod side_files;
 mod speculation;

@@ -61,6 +61,7 @@ pub enum Command {
     Retire,
     /// By its name.
     PeerLost(String),
+    Echo(u64),
 }
 
 /// A change to the journal.

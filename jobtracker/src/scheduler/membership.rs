@@ -126,6 +126,7 @@ impl Scheduler {
                 self.handle_result(id, attempt, outcome);
             }
         }
+        self.actions.extend(heartbeat.echo.map(|echo| Action::Send(session, Command::Echo(echo))));
     }
 
     /// The stream has ended. The tracker's tasks run on, and it has until its expiry to come back.

@@ -12,7 +12,7 @@ use tonic::Status;
 
 use super::{Error, Shared};
 use crate::Config;
-use crate::scheduler::{Action, Millis, Record, Saved, Scheduler};
+use crate::scheduler::{Action, Command, Millis, Record, Saved, Scheduler};
 
 /// Senders wait beyond this many events, which slows the streams that they read.
 const MAX_WAITING_EVENTS: usize = 4096;
@@ -99,7 +99,10 @@ fn perform(shared: &Arc<Shared>, action: Action) {
             drop(shared.site.send_replace(Arc::new(standing.site.unwrap_or_default())))
         }
         Action::Journal(_) => {}
-        Action::Send(session, command) => {
+        Action::Send(session, mut command) => {
+            if let Command::Launch { attempt, brief, .. } = &mut command {
+                shared.shipping.shorten(attempt.job(), brief, &shared.files);
+            }
             // A tracker this far behind starts afresh on a new stream.
             if shared.sessions.get(&session).is_some_and(|orders| orders.try_send(command).is_err()) {
                 shared.sessions.remove(&session);
@@ -122,6 +125,7 @@ fn perform(shared: &Arc<Shared>, action: Action) {
             });
         }
         Action::Announce(job) => {
+            shared.shipping.forget(job);
             shared.endings.remove(&job).into_iter().for_each(|(_, ending)| ending.cancel())
         }
         Action::Forget(job) => {

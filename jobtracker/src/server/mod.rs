@@ -1,5 +1,6 @@
 //! The shell around the scheduler: start-up, the event loop and the gRPC services.
 
+mod arrivals;
 mod callers;
 mod chores;
 mod client_api;
@@ -8,6 +9,7 @@ mod event_loop;
 mod job_files;
 mod overview;
 mod reload;
+mod shipping;
 mod site_api;
 mod submission;
 mod survey;
@@ -116,6 +118,8 @@ struct Shared {
     planner: Planner,
     access: Access,
     files: FileStore,
+    shipping: shipping::Shipping,
+    arrivals: arrivals::Arrivals,
     logs: TaskLogs,
     chronicles: Chronicles,
     transfers: transfers::Transfers,
@@ -169,6 +173,7 @@ impl JobTracker {
             (access.standing_file(Role::Admin)?, access.standing_file(Role::Tracker)?);
         let saved = journal.start()?;
         let (core, events) = Core::new();
+        let (arrivals, arrived) = arrivals::Arrivals::new();
         let shared = Arc::new(Shared {
             core,
             config: watch::Sender::default(),
@@ -178,6 +183,8 @@ impl JobTracker {
             planner,
             access,
             files: FileStore::new(state.subfolder("uploads")?),
+            shipping: shipping::Shipping::new(),
+            arrivals,
             logs: TaskLogs::new(state.subfolder("logs")?),
             chronicles: Chronicles::new(state.subfolder("chronicles")?),
             transfers: transfers::Transfers::new(state.subfolder("reports")?),
@@ -194,6 +201,7 @@ impl JobTracker {
         let mut tasks = JoinSet::new();
         tasks.spawn(event_loop::run(shared.clone(), events, loaded.config.clone(), saved));
         tasks.spawn(serve(shared.clone(), incoming));
+        tasks.spawn(arrivals::look_up_racks(shared.clone(), arrived));
         tasks.spawn(chores::sweep_uploads(shared.clone()));
         tasks.spawn(uploads::retry_clean_ups(shared.clone()));
         tasks.spawn(reload::watch(shared, files, loaded));

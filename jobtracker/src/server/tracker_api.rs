@@ -9,8 +9,8 @@ use std::time::Duration;
 use mrs_proto::tracker_message::Message;
 use mrs_proto::transport::bearer_token;
 use mrs_proto::{
-    Empty, FileHash, JobBrief, JobId, Launch, NewUpload, Order, Role, TaskLog, TrackerMessage, Welcome,
-    inter_tracker_server, order,
+    Empty, FileHash, FileSource, FileWanted, JobBrief, JobId, Launch, NewUpload, Order, Role, TaskLog,
+    TrackerMessage, Welcome, inter_tracker_server, order,
 };
 use tokio::sync::mpsc;
 use tokio::task::block_in_place;
@@ -20,7 +20,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::Shared;
 use super::callers::caller;
-use super::client_api::{Chunks, Reply, state_disk_failed, stream_file};
+use super::client_api::{Chunks, Reply, parse_id, state_disk_failed};
 use crate::scheduler::{Command, SessionId};
 
 const HELLO_TIMEOUT: Duration = Duration::from_secs(30);
@@ -45,7 +45,7 @@ impl inter_tracker_server::InterTracker for TrackerApi {
             return Err(Status::aborted("a session starts with a Hello"));
         };
         let identity = hello.identity.clone().unwrap_or_default();
-        let rack = block_in_place(|| self.0.planner.topology.add_tracker(&identity));
+        let rack = self.0.arrivals.rack_of(identity.clone()).await?;
         let (sender, commands) = mpsc::channel(MAX_UNSENT_ORDERS);
         let shared = self.0.clone();
         tokio::spawn(async move {
@@ -75,7 +75,18 @@ impl inter_tracker_server::InterTracker for TrackerApi {
             .files
             .find(&request.get_ref().hash)
             .ok_or_else(|| Status::not_found("the JobTracker has no such upload"))?;
-        stream_file(&path).await.map(Response::new).map_err(state_disk_failed)
+        self.0.shipping.send(&path).await.map(Response::new).map_err(state_disk_failed)
+    }
+
+    async fn find_source(&self, request: Request<FileWanted>) -> Reply<FileSource> {
+        caller(&request, Role::Tracker)?;
+        let FileWanted { job, hash, address } = request.into_inner();
+        let (job, shared) = (parse_id(&job)?, self.0.clone());
+        // In the scheduler's own step, so that nothing is noted for a job that has been forgotten.
+        let peer = self.0.core.ask(move |scheduler| {
+            scheduler.is_unfinished(job).then(|| shared.shipping.source_for(job, hash, address)).flatten()
+        });
+        Ok(FileSource { peer: peer.await? }.into())
     }
 
     async fn record_upload(&self, request: Request<NewUpload>) -> Reply<Empty> {
@@ -145,6 +156,7 @@ fn to_order(command: Command, briefed: &mut HashMap<JobId, Arc<JobBrief>>) -> Or
         }
         Command::Retire => order::Order::Retire(Empty {}),
         Command::PeerLost(name) => order::Order::PeerLost(name),
+        Command::Echo(echo) => order::Order::Echo(echo),
     };
     Order { order: Some(order) }
 }

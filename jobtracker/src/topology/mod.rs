@@ -143,8 +143,12 @@ impl Topology {
         racks.map(|(rack, names)| rack.or_else(|| reported(names)).unwrap_or(DEFAULT_RACK.into())).collect()
     }
 
-    /// Learns a tracker's names, and returns its rack.
-    pub fn add_tracker(&self, tracker: &TrackerIdentity) -> String {
+    /// Learns the trackers' names, and returns their racks.
+    pub fn add_trackers(&self, trackers: &[TrackerIdentity]) -> Vec<String> {
+        self.racks_of(&trackers.iter().map(|tracker| self.learn_names(tracker)).collect::<Vec<_>>())
+    }
+
+    fn learn_names(&self, tracker: &TrackerIdentity) -> Vec<String> {
         let shuffle = tracker.shuffle_address.parse::<SocketAddr>().map(|address| address.ip().to_string());
         let host = tracker.host.to_lowercase();
         let names: Vec<_> = [host.clone()]
@@ -155,7 +159,7 @@ impl Topology {
             self.aliases.entry(name.clone()).or_default().insert(host.clone());
         }
         self.trackers.insert(tracker.name.clone(), names.clone());
-        self.racks_of(&[names]).remove(0)
+        names
     }
 
     /// By tracker name.
@@ -248,7 +252,7 @@ mod tests {
             addresses,
             ..Default::default()
         };
-        assert_eq!(topology.add_tracker(&tracker), "/dc1/rack2");
+        assert_eq!(topology.add_trackers(&[tracker]), ["/dc1/rack2"]);
         for name in ["NODE5", "node5.example.org", "192.0.2.4", "198.51.100.4"] {
             assert_eq!(place(&topology, name, None), ("node5".into(), "/dc1/rack2".into()), "{name}");
         }
@@ -259,12 +263,12 @@ mod tests {
         let topology = Topology::default();
         topology.set_sources(Sources { table: Table::parse("a /ours").unwrap(), script: None });
         assert_eq!(
-            topology.add_tracker(&TrackerIdentity {
+            topology.add_trackers(&[TrackerIdentity {
                 name: "t".into(),
                 host: "b".into(),
                 ..Default::default()
-            }),
-            DEFAULT_RACK
+            }]),
+            [DEFAULT_RACK]
         );
         assert_eq!(place(&topology, "a", Some("/theirs")).1, "/ours");
         assert_eq!(place(&topology, "b", Some("/theirs")).1, "/theirs");

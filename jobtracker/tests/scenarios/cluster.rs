@@ -189,7 +189,7 @@ impl Cluster {
                 killed = tracker.drop_attempts(|id| id.job() == job);
             }
             Command::Retire => tracker.is_retired = true,
-            Command::Welcome { .. } | Command::PeerLost(_) => {}
+            Command::Welcome { .. } | Command::PeerLost(_) | Command::Echo(_) => {}
         }
         let has_news = !killed.is_empty();
         if has_news {

@@ -184,7 +184,7 @@ impl World {
             Command::EndJob(job) => self.end_job(at, job),
             Command::Retire if self.trackers[at].leaving => self.leave(at),
             // A reduce here gathers in an instant, so none is waiting for the peer.
-            Command::Retire | Command::PeerLost(_) => {}
+            Command::Retire | Command::PeerLost(_) | Command::Echo(_) => {}
         }
     }
 

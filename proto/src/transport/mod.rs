@@ -1,6 +1,7 @@
 //! How the parts of a cluster reach and trust each other: TLS, bearer tokens and the cluster file.
 
 mod cluster_file;
+mod codec;
 mod files;
 
 use std::io;
@@ -15,6 +16,7 @@ use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity
 use tonic::{Request, Status};
 
 pub use cluster_file::{ClusterFile, ClusterFileError, KeyPair, write_private};
+pub(crate) use codec::LeanCodec;
 pub use files::{file_chunks, is_file_hash};
 
 /// Certificates name a role, not a host, so that they hold at any address.
@@ -33,6 +35,8 @@ const PING_TIMEOUT: Duration = Duration::from_secs(10);
 /// HTTP/2's defaults are far too small for the shuffle.
 const STREAM_WINDOW: u32 = 8 << 20;
 const FRAME_SIZE: u32 = 1 << 20;
+/// All trackers connect at once after a restart. The system lowers this to its own limit.
+const BACKLOG: i32 = 65_535;
 
 /// An address, certificate or token that cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -105,6 +109,7 @@ pub fn server(keys: &KeyPair) -> Result<Server, TransportError> {
 pub async fn listen(address: &str) -> Result<(TcpIncoming, SocketAddr), TransportError> {
     let failed = |cause| TransportError::Listen { address: address.to_owned(), cause };
     let listener = TcpListener::bind(address).await.map_err(failed)?;
+    socket2::SockRef::from(&listener).listen(BACKLOG).map_err(failed)?;
     let bound = listener.local_addr().map_err(failed)?;
     Ok((TcpIncoming::from(listener).with_nodelay(Some(true)), bound))
 }

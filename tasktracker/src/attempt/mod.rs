@@ -23,17 +23,18 @@ use tokio::task::block_in_place;
 use uploads::UploadRecorder;
 
 use crate::disks::{Disks, Scratch};
+use crate::peers::Peers;
 use crate::programs::{ProgramError, Programs};
-use crate::shuffle::{self, GatherError, MapOutputs, Peers};
+use crate::shuffle::{self, GatherError, MapOutputs};
 use crate::worker::{MemoryWatch, Pool, Worker};
 
 /// What all attempts on a tracker share.
 pub(crate) struct Machine {
     pub identity: TrackerIdentity,
     pub disks: Disks,
-    pub programs: Programs,
+    pub programs: Arc<Programs>,
     pub outputs: Arc<MapOutputs>,
-    pub peers: Peers,
+    pub peers: Arc<Peers>,
     pub workers: Pool,
     pub memory: MemoryWatch,
     pub inherit_environment: bool,
@@ -179,6 +180,7 @@ impl Attempt<'_> {
                 .await
                 .map_err(|error| match error {
                     GatherError::Lost(lost) => Stop::InputLost(lost),
+                    GatherError::Holders(error) => error.into(),
                     GatherError::Disk(cause) => Stop::Scratch { path: self.scratch.path.clone(), cause },
                 })?;
         }
@@ -201,7 +203,7 @@ impl Attempt<'_> {
         if let Some(worker) = self.machine.workers.take(self.id.job()) {
             return Ok(worker);
         }
-        let command = self.machine.programs.command(self.brief.program.as_ref()).await?;
+        let command = self.machine.programs.command(self.brief).await?;
         let folder = self.machine.disks.folder_for_job(self.id.job(), self.scratch);
         Worker::start(command, &folder, self.machine.inherit_environment).await.map_err(Stop::Spawn)
     }

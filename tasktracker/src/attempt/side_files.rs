@@ -23,7 +23,7 @@ impl Attempt<'_> {
         fs::create_dir(&folder).map_err(unusable)?;
         let mut held = Vec::new();
         for file in &self.brief.side_files {
-            let cached = self.machine.programs.fetch(&file.hash).await?;
+            let cached = self.machine.programs.fetch(self.brief, &file.hash).await?;
             let target = match file.packing() {
                 Packing::None => cached.path.clone(),
                 _ => self.unpacked(file, &cached).await?,

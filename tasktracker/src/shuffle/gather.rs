@@ -6,50 +6,25 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use dashmap::DashMap;
-use mrs_proto::frame::MAX_MESSAGE_BYTES;
 use mrs_proto::map_outputs_client::MapOutputsClient;
-use mrs_proto::transport::{self, Authorized, TASKTRACKER_NAME, TransportError, describe};
-use mrs_proto::{AttemptId, FetchRequest, InputLost, JobBrief, MapShare, path_to_bytes};
+use mrs_proto::transport::{Authorized, TransportError, describe};
+use mrs_proto::{AttemptId, FetchRequest, InputLost, JobBrief, MapHolders, MapShare, Message, path_to_bytes};
 use tokio::task::{JoinSet, block_in_place};
 use tokio::time::{sleep, timeout};
-use tonic::transport::Channel;
 use tonic::{Code, Status};
 
 use crate::attempt::{Handle, Machine};
+use crate::peers::STALL;
+use crate::programs::ProgramError;
 
 const PARALLEL_FETCHES: usize = 8;
 const TRIES: u32 = 3;
 const PAUSE: Duration = Duration::from_millis(500);
-/// How long a peer may send nothing. Pings notice a dead one sooner; this is for one with a stuck disk.
-const STALL: Duration = Duration::from_secs(30);
-const MAX_OPEN_CHANNELS: usize = 256;
 
 pub(crate) enum GatherError {
     Lost(InputLost),
     Disk(io::Error),
-}
-
-/// Connections to other trackers, by address.
-pub(crate) struct Peers {
-    authority: String,
-    channels: DashMap<String, Channel>,
-}
-
-impl Peers {
-    pub fn new(authority: String) -> Self {
-        Self { authority, channels: DashMap::new() }
-    }
-
-    fn client(&self, address: &str, secret: &str) -> Result<MapOutputsClient<Authorized>, TransportError> {
-        if self.channels.len() >= MAX_OPEN_CHANNELS {
-            self.channels.clear();
-        }
-        let connect = || transport::channel(address, TASKTRACKER_NAME, &self.authority);
-        let channel = self.channels.entry(address.to_owned()).or_try_insert_with(connect)?.clone();
-        Ok(MapOutputsClient::new(transport::authorize(channel, secret)?)
-            .max_decoding_message_size(MAX_MESSAGE_BYTES))
-    }
+    Holders(ProgramError),
 }
 
 /// One share of every map, in map order.
@@ -62,8 +37,8 @@ pub(crate) async fn gather(
 ) -> Result<Vec<MapShare>, GatherError> {
     let mut shares = machine.outputs.shares(reduce.job(), reduce.task.index);
     let mut unreachable = BTreeMap::new();
-    let mut peers: Vec<_> =
-        brief.map_holders.iter().filter(|(name, _)| **name != machine.identity.name).collect();
+    let holders = map_holders(machine, brief).await.map_err(GatherError::Holders)?;
+    let mut peers: Vec<_> = holders.iter().filter(|(name, _)| **name != machine.identity.name).collect();
     // Reduces start together, and must not all ask the same peer first.
     fastrand::shuffle(&mut peers);
     let mut fetches = JoinSet::new();
@@ -111,6 +86,12 @@ pub(crate) async fn gather(
     } else {
         Err(GatherError::Lost(InputLost { missing_maps, ..InputLost::default() }))
     }
+}
+
+async fn map_holders(machine: &Machine, brief: &JobBrief) -> Result<BTreeMap<String, String>, ProgramError> {
+    let Some(hash) = &brief.map_holders_file else { return Ok(brief.map_holders.clone()) };
+    let bytes = tokio::fs::read(machine.programs.fetch(brief, hash).await?.path).await?;
+    Ok(MapHolders::decode(&bytes[..]).map_err(|_| ProgramError::Damaged)?.addresses)
 }
 
 #[derive(Debug, thiserror::Error)]

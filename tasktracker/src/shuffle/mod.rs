@@ -5,6 +5,6 @@ mod gather;
 mod outputs;
 mod service;
 
-pub(crate) use gather::{GatherError, Peers, gather};
+pub(crate) use gather::{GatherError, gather};
 pub(crate) use outputs::MapOutputs;
 pub(crate) use service::serve;

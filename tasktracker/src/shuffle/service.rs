@@ -1,21 +1,24 @@
-//! Serves this tracker's map outputs to its peers.
+//! Serves this tracker's map outputs, and the files in its cache, to its peers.
 
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
+use std::pin::Pin;
 use std::sync::Arc;
 
 use mrs_proto::map_outputs_server::{self, MapOutputsServer};
-use mrs_proto::transport::bearer_token;
-use mrs_proto::{FetchChunk, FetchRequest, MapShare, bytes_to_path};
+use mrs_proto::transport::{bearer_token, file_chunks};
+use mrs_proto::{FetchChunk, FetchRequest, FileChunk, FileWanted, JobId, MapShare, bytes_to_path};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
+use tokio_stream::{Stream, StreamExt};
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 use tonic::{Request, Response, Status};
 
 use super::MapOutputs;
 use crate::Error;
+use crate::programs::Programs;
 
 const CHUNK_BYTES: usize = 256 << 10;
 const CHUNKS_READ_AHEAD: usize = 4;
@@ -24,22 +27,42 @@ pub(crate) async fn serve(
     mut server: Server,
     incoming: TcpIncoming,
     outputs: Arc<MapOutputs>,
+    programs: Arc<Programs>,
 ) -> Result<(), Error> {
-    let service = MapOutputsServer::new(Service(outputs)).max_decoding_message_size(1024);
+    let service = MapOutputsServer::new(Service { outputs, programs }).max_decoding_message_size(1024);
     Ok(server.add_service(service).serve_with_incoming(incoming).await?)
 }
 
-struct Service(Arc<MapOutputs>);
+struct Service {
+    outputs: Arc<MapOutputs>,
+    programs: Arc<Programs>,
+}
+
+impl Service {
+    /// The job, if the request shows its secret.
+    fn admit<T>(&self, request: &Request<T>, job: &str) -> Result<JobId, Status> {
+        let secret = bearer_token(request.metadata()).unwrap_or_default();
+        let job = job.parse().ok().filter(|&job| self.outputs.is_secret_of(job, secret));
+        job.ok_or_else(|| Status::unauthenticated("this tracker holds no job with that secret"))
+    }
+}
 
 #[tonic::async_trait]
 impl map_outputs_server::MapOutputs for Service {
     type FetchStream = ReceiverStream<Result<FetchChunk, Status>>;
+    type DownloadStream = Pin<Box<dyn Stream<Item = Result<FileChunk, Status>> + Send>>;
+
+    async fn download(&self, request: Request<FileWanted>) -> Result<Response<Self::DownloadStream>, Status> {
+        self.admit(&request, &request.get_ref().job)?;
+        let path = self.programs.find_once_downloaded(&request.get_ref().hash).await;
+        let file =
+            tokio::fs::File::open(path.ok_or_else(|| Status::not_found("it has no such file"))?).await?;
+        Ok(Response::new(Box::pin(file_chunks(file).map(|chunk| Ok(chunk?)))))
+    }
 
     async fn fetch(&self, request: Request<FetchRequest>) -> Result<Response<Self::FetchStream>, Status> {
-        let secret = bearer_token(request.metadata()).unwrap_or_default();
-        let job = request.get_ref().job.parse().ok().filter(|&job| self.0.is_secret_of(job, secret));
-        let job = job.ok_or_else(|| Status::unauthenticated("this tracker holds no job with that secret"))?;
-        let shares = self.0.shares(job, request.get_ref().partition);
+        let job = self.admit(&request, &request.get_ref().job)?;
+        let shares = self.outputs.shares(job, request.get_ref().partition);
         let (chunks, stream) = mpsc::channel(CHUNKS_READ_AHEAD);
         tokio::task::spawn_blocking(move || {
             Sender { chunks, data: Vec::new(), shares: Vec::new(), offset: 0 }.send_all(shares)
