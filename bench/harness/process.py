@@ -30,10 +30,14 @@ class Child:
         """Waits for success, and returns what is left of standard output."""
         printed = self.stdout.read()
         if status := self.process.wait():
-            self.log.seek(0)
             command = shlex.join(map(str, self.command))
-            raise BenchError(f"{command} ended with status {status}:\n{self.log.read()[-4000:]}")
+            raise BenchError(f"{command} ended with status {status}:\n{self.logged()[-4000:]}")
         return printed
+
+    def logged(self) -> str:
+        """Its standard error so far. Leaves alone the file's position, which the child shares."""
+        file = self.log.fileno()
+        return os.pread(file, os.fstat(file).st_size, 0).decode(errors="replace")
 
     def kill(self) -> None:
         if self.process.returncode is None:

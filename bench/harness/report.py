@@ -25,6 +25,10 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1000:.0f} ms" if abs(seconds) < 1 else f"{seconds:.2f} s"
 
 
+def size(count: float) -> str:
+    return f"{count / 1e6:,.0f} MB"
+
+
 def speedup(case: str, ours: float, peer: str, theirs: float, target: float | None = None) -> Row:
     """How many times the peer's speed we have. A target of 1 is to be faster."""
     cells = case, duration(ours), f"{peer} {duration(theirs)}", f"{theirs / ours:.2f}x"

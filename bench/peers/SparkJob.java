@@ -1,3 +1,4 @@
+import java.util.Collections;
 import java.util.List;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaPairRDD;
@@ -9,12 +10,17 @@ import scala.Tuple2;
 /** A job as Spark runs it on all cores: SparkJob rdd|sql JOB OUTPUT INPUT... */
 public final class SparkJob {
   private static final int PARTITIONS = Runtime.getRuntime().availableProcessors() * 4;
+  private static final int EMPTY_TASKS = 50_000;
 
   private static JavaPairRDD<String, String> keyed(JavaSparkContext context, String path) {
     return context.textFile(path).map(line -> line.split("\t", 2)).mapToPair(f -> Tuple2.apply(f[0], f[1]));
   }
 
   private static void withRdds(JavaSparkContext context, String job, String output, List<String> inputs) {
+    if (job.equals("tasks")) {
+      context.parallelize(Collections.nCopies(EMPTY_TASKS, 0), EMPTY_TASKS).count();
+      return;
+    }
     JavaPairRDD<String, ?> result;
     if (job.equals("wordcount")) {
       JavaRDD<String> words = context.textFile(inputs.get(0)).flatMap(l -> List.of(l.split(" ")).iterator());
