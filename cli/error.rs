@@ -56,6 +56,8 @@ pub enum Error {
     TaskTracker(#[from] mrs_tasktracker::Error),
     #[error(transparent)]
     Move(#[from] mrs_migrate::MoveError),
+    #[error(transparent)]
+    Ui(#[from] mrs_web::Error),
     /// What would have been a refusal, had nothing run yet.
     #[error(transparent)]
     Midway(Box<Error>),

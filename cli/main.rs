@@ -64,6 +64,8 @@ enum Command {
     Replicate(commands::replicate::Arguments),
     /// Hand the cluster's work over to its replica
     Switchover(commands::switchover::Arguments),
+    /// Serve the web UI on this machine, and print a link to it
+    Ui(commands::ui::Arguments),
     /// Run the JobTracker
     Jobtracker(jobtracker::Arguments),
     /// Run a TaskTracker
@@ -130,6 +132,7 @@ async fn run(command: Command, global: &Global) -> Result<()> {
         Command::Verify(arguments) => commands::verify::run(arguments, global).await,
         Command::Replicate(arguments) => commands::replicate::run(arguments, global).await,
         Command::Switchover(arguments) => commands::switchover::run(arguments, global).await,
+        Command::Ui(arguments) => commands::ui::run(arguments, global).await,
         Command::Jobtracker(arguments) => jobtracker::run(arguments).await,
         Command::Tasktracker(arguments) => tasktracker::run(arguments, global).await,
         Command::Cluster(command) => cluster::run(command, global).await,

@@ -95,7 +95,8 @@ impl Daemons {
             ];
             self.start(&host, "tasktracker", options.map(PathBuf::into_os_string).into())?;
         }
-        let client = Client::new(&ClusterFile::load(&admin_file)?)?;
+        let cluster = ClusterFile::load(&admin_file)?;
+        let client = Client::new(&cluster)?;
         let has_reported = |state| !matches!(state, TrackerState::Disconnected | TrackerState::Lost);
         while client.trackers().await?.iter().filter(|tracker| has_reported(tracker.state())).count()
             < arguments.trackers as usize
@@ -108,13 +109,20 @@ impl Daemons {
             arguments.trackers,
             self.folder.display()
         ));
+        let mut ui = mrs_web::Ui::start(cluster, 0).await?;
+        print::message(format_args!("the web UI is at {}", ui.link()));
         let path = admin_file.display().to_string();
-        print::result(global, &json!({"cluster": path}), |_| {
+        print::result(global, &json!({"cluster": path, "ui": ui.link()}), |_| {
             format!("export MRS_CLUSTER={}", shell_words::quote(&path))
         })?;
         // Killing a tracker is a fair thing to try, so from here on only the JobTracker matters.
         loop {
-            self.check(1).await?;
+            tokio::select! {
+                outcome = self.check(1) => outcome?,
+                () = ui.link_used() => {
+                    print::message(format_args!("a browser has signed in; the link for another is {}", ui.link()))
+                }
+            }
         }
     }
 

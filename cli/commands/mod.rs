@@ -12,6 +12,7 @@ pub mod replicate;
 pub mod switchover;
 pub mod tasktracker;
 pub mod tracker;
+pub mod ui;
 pub mod verify;
 
 use rustix::process::{Resource, Signal, getrlimit, set_parent_process_death_signal, setrlimit};

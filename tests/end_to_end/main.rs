@@ -36,3 +36,4 @@ mod speculation;
 mod topology;
 mod trust;
 mod user_jobs;
+mod web;

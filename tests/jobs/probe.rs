@@ -95,6 +95,13 @@ fn misbehave(kind: &str, task: &mut Context) -> Result {
         std::thread::sleep(Duration::MAX);
     }
     let (counters, failures) = (setting("counters"), setting("failures"));
+    if let Some(text) = setting("say") {
+        println!("{text}");
+        task.count(&text, &text, 1);
+        if attempt_number(task)? == 0 {
+            return Err(text.into());
+        }
+    }
     for number in 0..counters.map_or(Ok(0), |count| count.parse())? {
         task.count(&attempt, &number.to_string(), 1);
     }

@@ -15,8 +15,8 @@ pub(super) fn send(sites: &Sites, lag: &Lag) {
     let (files, bytes) = lag.size.unzip();
     let millis = lag.time.as_millis() as u64;
     let sample = Some(LagSample { at: 0, millis, files, bytes, is_bulk_copying: lag.is_bulk_copying });
-    for (site, other) in [(&sites.old, &sites.new), (&sites.new, &sites.old)] {
-        let (site, report) = (site.impatient(), LagReport { sample, peer: other.address() });
+    for (site, other, peer_receives) in [(&sites.old, &sites.new, true), (&sites.new, &sites.old, false)] {
+        let (site, report) = (site.impatient(), LagReport { sample, peer: other.address(), peer_receives });
         tokio::spawn(async move { tokio::time::timeout(TIMEOUT, site.report_lag(report)).await });
     }
 }

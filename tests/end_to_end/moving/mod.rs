@@ -15,14 +15,14 @@ use serde_json::Value;
 use crate::harness::{Cluster, Finished, Process, Sandbox, wait_for, wait_until};
 
 /// Two sites, each with its warehouse in the folder `store` of its own sandbox.
-struct Pair {
-    old: Cluster,
-    new: Cluster,
+pub struct Pair {
+    pub old: Cluster,
+    pub new: Cluster,
 }
 
 impl Pair {
     /// The old warehouse holds `in` and `table/day1/part`.
-    fn new() -> Self {
+    pub fn new() -> Self {
         let mut pair = Self::without_new_tracker();
         pair.new.add_tracker("new1", "--slots 2");
         pair
@@ -43,13 +43,13 @@ impl Pair {
     }
 
     #[track_caller]
-    fn run(&self, line: &str) -> Finished {
+    pub fn run(&self, line: &str) -> Finished {
         self.start(line).finish()
     }
 
     /// Starts a replicator that reports in JSON, and waits until it has caught up.
     #[track_caller]
-    fn replicate(&self, options: &str) -> Process {
+    pub fn replicate(&self, options: &str) -> Process {
         let replicator = self.start(&format!("replicate --json {options}"));
         wait_for_report(&replicator, |lag| lag["state"] == "following" && lag["lag_seconds"] == 0.0);
         replicator
