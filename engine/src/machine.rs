@@ -55,6 +55,9 @@ pub(crate) fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// Up to this size, a buffer gains nothing from huge pages.
+pub(crate) const SMALL_BUFFER: usize = 1 << 20;
+
 /// An empty vector that asks for huge pages, to spare page faults and misses in address translation.
 pub(crate) fn huge_vec<T>(capacity: usize) -> Vec<T> {
     let mut vec = Vec::<T>::with_capacity(capacity);

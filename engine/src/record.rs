@@ -81,3 +81,10 @@ pub(crate) fn prefix(key: &[u8]) -> u64 {
 pub(crate) fn shared_length(left: &[u8], right: &[u8]) -> usize {
     left.iter().zip(right).take_while(|(left, right)| left == right).count()
 }
+
+#[inline(always)]
+pub(crate) fn same_key(left: &[u8], right: &[u8]) -> bool {
+    left.len() == right.len()
+        && load_padded(left) == load_padded(right)
+        && (left.len() <= 16 || left == right)
+}

@@ -33,7 +33,7 @@ fn run_map(records: &[Record], layout: Layout, path: &Path, budget: usize) -> Ma
 fn run_reduce(
     outputs: &[MapOutput],
     partition: u32,
-    sorted: bool,
+    order: Order,
     scratch: &Path,
     budget: usize,
 ) -> Result<Vec<Record>> {
@@ -45,7 +45,7 @@ fn run_reduce(
     let shares: Vec<_> = (0..).zip(outputs).map(share).collect();
     let mut all = Vec::new();
     read_buckets(
-        &ReduceInput { shares: &shares, sorted, scratch, budget, progress: &Progress::default() },
+        &ReduceInput { shares: &shares, order, scratch, budget, progress: &Progress::default() },
         |mut records| {
             while records.advance()? {
                 all.push((records.key().to_vec(), records.value().to_vec()));
@@ -68,7 +68,7 @@ fn every_layout_and_budget_gives_whole_stable_groups() {
         let cut_points = sampler.encode_cut_points(3 * partitions);
         let layout = || match seed % 3 {
             0 => Layout::sorted_runs(partitions),
-            1 => Layout::by_hash(partitions, 40 << 20),
+            1 => Layout::by_hash(partitions, Layout::bucket_count(partitions, 40 << 20, 1)),
             _ => Layout::by_range(partitions, CutPoints::decode(&cut_points)),
         };
         let run = |(map, records): (usize, &Vec<Record>)| {
@@ -78,7 +78,16 @@ fn every_layout_and_budget_gives_whole_stable_groups() {
         assert_eq!(run((99, &maps[0])).digest, outputs[0].digest, "seed {seed}");
 
         let parts: Vec<_> = (0..partitions)
-            .map(|at| run_reduce(&outputs, at, seed % 3 == 0, scratch.path(), budget).unwrap())
+            .map(|at| {
+                run_reduce(
+                    &outputs,
+                    at,
+                    [Order::Merge, Order::Group, Order::Sort][seed as usize % 3],
+                    scratch.path(),
+                    budget,
+                )
+                .unwrap()
+            })
             .collect();
         let mut expected = maps.concat();
         expected.sort_by(|a, b| a.0.cmp(&b.0));
@@ -98,17 +107,17 @@ fn every_layout_and_budget_gives_whole_stable_groups() {
 #[test]
 fn any_flipped_byte_names_the_map() {
     let records: Vec<Record> = (0..20u8).map(|n| (vec![n], vec![n; 3])).collect();
-    for sorted in [true, false] {
+    for order in [Order::Merge, Order::Group] {
         let scratch = tempfile::tempdir().unwrap();
         let path = scratch.path().join("0");
-        let layout = if sorted { Layout::sorted_runs(1) } else { Layout::by_hash(1, 0) };
+        let layout = if order == Order::Merge { Layout::sorted_runs(1) } else { Layout::by_hash(1, 1) };
         let outputs = [run_map(&records, layout, &path, 1 << 20)];
         let intact = std::fs::read(&path).unwrap();
         for at in 0..intact.len() {
             let mut damaged = intact.clone();
             damaged[at] ^= 0x80;
             std::fs::write(&path, damaged).unwrap();
-            let outcome = run_reduce(&outputs, 0, sorted, scratch.path(), 1 << 20);
+            let outcome = run_reduce(&outputs, 0, order, scratch.path(), 1 << 20);
             assert!(matches!(outcome, Err(Error::CorruptMapOutput { map: 0 })), "byte {at}");
         }
     }

@@ -80,6 +80,27 @@ fn grep_keeps_matching_lines_in_order_without_a_reduce() {
 }
 
 #[test]
+fn grep_matches_each_line_by_itself_whatever_its_end() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in", "x\nab\r\nb a\r\rba\nb\nlast a");
+    for (number, (pattern, expected)) in [
+        ("^b", &["b a", "ba", "b"][..]),
+        (r"\Ab.*a\z", &["b a", "ba"]),
+        ("(?-m)a$", &["b a", "ba", "last a"]),
+        (r"b\s", &["b a"]),
+        ("^$", &[""]),
+        ("x[^z]*t|^ba", &["ba"]),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let job = sandbox.run(&format!("--json submit-job grep --input in --output {number} -- '{pattern}'"));
+        assert_eq!(job.succeeds().json()["counters"]["task"]["MAP_INPUT_RECORDS"], 7);
+        assert_eq!(sandbox.lines(&number.to_string()), expected, "{pattern}");
+    }
+}
+
+#[test]
 fn sleep_needs_no_input_or_output() {
     let job = Sandbox::new().run("--json submit-job sleep -- --maps 7 --each 1ms").succeeds().json();
     assert_eq!(job["counters"]["job"]["TOTAL_LAUNCHED_MAPS"], 7);

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::Layout;
 use crate::block::{BlockWriter, Extent};
+use crate::machine::prefetch;
 use crate::sort::SortBuffer;
 use crate::{Result, record};
 
@@ -84,6 +85,9 @@ impl Collector {
                     block.reserve_exact(*block_size);
                 }
                 record::append(block, key, value);
+                // The open blocks together outgrow the nearer caches.
+                prefetch(block.as_ptr_range().end.wrapping_add(64));
+                prefetch(block.as_ptr_range().end.wrapping_add(128));
             }
         }
         Ok(())

@@ -7,7 +7,7 @@ use std::num::NonZeroU64;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::machine::{huge_vec, load_padded, prefetch};
+use crate::machine::{SMALL_BUFFER, huge_vec, load_padded, prefetch};
 use crate::record::{self, Span};
 
 const BATCH: usize = 1024;
@@ -48,6 +48,17 @@ impl PackedKey {
         self.high.get() >= Self::LONG
     }
 
+    /// Starts loading the bytes of a long key.
+    #[inline(always)]
+    fn fetch(self, long_keys: &[u8]) {
+        if self.is_long() {
+            let start = long_keys.as_ptr().wrapping_add((self.high.get() & !Self::LONG) as usize);
+            prefetch(start);
+            prefetch(start.wrapping_add(64));
+        }
+    }
+
+    #[inline(always)]
     fn long_bytes(self, long_keys: &[u8]) -> &[u8] {
         &long_keys[Span::parse(long_keys, (self.high.get() & !Self::LONG) as usize).key()]
     }
@@ -137,6 +148,13 @@ impl<V> CombineTable<V> {
             }
             let mut at = (hash >> shift) as usize;
             if key.is_long() {
+                // By now the slot of a nearer key is in the cache, and says where its bytes are.
+                if let Some(&(hash, ahead, _)) = records.as_slice().get(PREFETCH_DISTANCE / 2) {
+                    let home = (hash >> shift) as usize;
+                    let near = slots[home..].iter().take(3).map_while(Option::as_ref);
+                    near.filter(|(held, _)| held.low == ahead.low)
+                        .for_each(|(held, _)| held.fetch(&self.long_keys));
+                }
                 let bytes = key.long_bytes(&batch.long_keys);
                 let same = |held: PackedKey| {
                     held.low == key.low && held.is_long() && held.long_bytes(&self.long_keys) == bytes
@@ -167,8 +185,14 @@ impl<V> CombineTable<V> {
     /// Makes sure of room for another batch. If the budget does not allow it, returns false, and the
     /// table must be drained.
     pub fn make_room(&mut self) -> bool {
+        if self.long_keys.len() >= SMALL_BUFFER && self.long_keys.capacity() < self.budget {
+            // Address space costs nothing until it is touched, and doubling would hold two copies.
+            let mut roomy = huge_vec(self.budget + 2 * BATCH_LONG_KEY_BYTES);
+            roomy.append(&mut self.long_keys);
+            self.long_keys = roomy;
+        }
         let slot_bytes = size_of_val(self.slots.as_slice());
-        let other_bytes = self.long_keys.capacity() + self.heap_bytes;
+        let other_bytes = self.long_keys.len() + self.heap_bytes;
         if self.len <= self.slots.len() / 2 {
             return other_bytes <= self.budget.saturating_sub(slot_bytes).max(self.budget / 4);
         }
@@ -193,7 +217,11 @@ impl<V> CombineTable<V> {
     pub fn drain<E>(&mut self, mut each: impl FnMut(&[u8], V) -> Result<(), E>) -> Result<(), E> {
         let long_keys = std::mem::take(&mut self.long_keys);
         (self.len, self.heap_bytes) = (0, 0);
-        for (key, value) in self.slots.iter_mut().filter_map(Option::take) {
+        for at in 0..self.slots.len() {
+            if let Some(Some((ahead, _))) = self.slots.get(at + 2 * PREFETCH_DISTANCE) {
+                ahead.fetch(&long_keys);
+            }
+            let Some((key, value)) = self.slots[at].take() else { continue };
             if key.is_long() {
                 each(key.long_bytes(&long_keys), value)?;
             } else {

@@ -50,7 +50,10 @@ impl Sampler {
 
 /// Sorted keys that divide all keys into ranges. A key equal to a point lies above it.
 pub struct CutPoints {
+    /// Each once, though a common key is several of the points.
     points: Vec<Box<[u8]>>,
+    /// By how many of `points` are at or below a key, its range.
+    ranges: Vec<u32>,
     /// What every point starts with.
     shared: Box<[u8]>,
     /// Each point's next eight bytes, which settle most searches.
@@ -61,10 +64,15 @@ impl CutPoints {
     /// No bytes decode to no points: a single range.
     pub fn decode(encoded: &[u8]) -> Self {
         let mut points: Vec<Box<[u8]>> = Vec::new();
-        let mut at = 0;
+        let (mut at, mut count, mut ranges) = (0, 0, vec![0]);
         while at < encoded.len() {
             let span = Span::parse(encoded, at);
+            if points.pop_if(|last| **last == encoded[span.key()]).is_some() {
+                ranges.pop();
+            }
+            count += 1;
             points.push(encoded[span.key()].into());
+            ranges.push(count);
             at = span.end;
         }
         let shared: Box<[u8]> = match (points.first(), points.last()) {
@@ -72,24 +80,29 @@ impl CutPoints {
             _ => Box::default(),
         };
         let prefixes = points.iter().map(|point| record::prefix(&point[shared.len()..])).collect();
-        Self { points, shared, prefixes }
+        Self { points, ranges, shared, prefixes }
     }
 
     pub(crate) fn ranges(&self) -> u32 {
-        self.points.len() as u32 + 1
+        self.ranges[self.points.len()] + 1
     }
 
     #[inline(always)]
     pub(crate) fn range_of(&self, key: &[u8]) -> u32 {
+        self.ranges[self.points_up_to(key)]
+    }
+
+    #[inline(always)]
+    fn points_up_to(&self, key: &[u8]) -> usize {
         if !self.shared.is_empty() && !key.starts_with(&self.shared) {
-            return if *key < *self.shared { 0 } else { self.points.len() as u32 };
+            return if *key < *self.shared { 0 } else { self.points.len() };
         }
         let prefix = record::prefix(&key[self.shared.len()..]);
         let below = self.prefixes.partition_point(|&point| point < prefix);
         if self.prefixes.get(below) != Some(&prefix) {
-            return below as u32;
+            return below;
         }
         let tied = self.prefixes[below..].partition_point(|&point| point == prefix);
-        (below + self.points[below..below + tied].partition_point(|point| **point <= *key)) as u32
+        below + self.points[below..below + tied].partition_point(|point| **point <= *key)
     }
 }

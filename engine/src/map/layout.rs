@@ -8,6 +8,8 @@ use super::CutPoints;
 const BUCKET_BYTES: u64 = 4 << 20;
 /// Beyond this, a map's open blocks no longer fit in the cache or in its budget.
 const MAX_BUCKETS: u64 = 2048;
+/// If a map has less than this for each bucket, reading the blocks costs more than smaller buckets save.
+const LEAST_BLOCK: u64 = 16 << 10;
 
 /// How a job's map output is arranged. Every map of a job must use the same one.
 pub struct Layout {
@@ -29,8 +31,8 @@ impl Layout {
     }
 
     /// Maps scatter by hash, and a reduce sorts one bucket at a time.
-    pub fn by_hash(partitions: u32, input_bytes: u64) -> Self {
-        Self { partitions, buckets: Self::bucket_count(partitions, input_bytes), rule: Rule::ScatterByHash }
+    pub fn by_hash(partitions: u32, buckets: u32) -> Self {
+        Self { partitions, buckets, rule: Rule::ScatterByHash }
     }
 
     /// Maps scatter into key ranges, so that the buckets, each sorted, are in order end to end.
@@ -39,8 +41,9 @@ impl Layout {
     }
 
     /// How many buckets to scatter this much input into: a multiple of the partitions.
-    pub fn bucket_count(partitions: u32, input_bytes: u64) -> u32 {
-        let wanted = input_bytes.div_ceil(BUCKET_BYTES).min(MAX_BUCKETS) as u32;
+    pub fn bucket_count(partitions: u32, input_bytes: u64, maps: u32) -> u32 {
+        let most = (input_bytes / u64::from(maps.max(1)) / LEAST_BLOCK).min(MAX_BUCKETS);
+        let wanted = input_bytes.div_ceil(BUCKET_BYTES).min(most) as u32;
         (wanted / partitions).max(1) * partitions
     }
 

@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 use std::slice;
 
 use crate::block::{self, BlockWriter, Extent, RunWriter};
-use crate::machine::load_padded;
-use crate::record::Span;
+use crate::record::{self, Span};
 use crate::sort::SortBuffer;
 use crate::{Error, Progress, Result};
 use files::{Files, Run};
@@ -25,19 +24,28 @@ pub struct MapShare {
     pub extents: Vec<Extent>,
 }
 
+/// How a bucket's records get their order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    /// The maps used [`crate::Layout::sorted_runs`].
+    Merge,
+    Sort,
+    /// Equal keys come together, and different ones in any order.
+    Group,
+}
+
 /// Everything that a reduce reads.
 pub struct ReduceInput<'a> {
     /// In map order.
     pub shares: &'a [MapShare],
-    /// Whether the maps used [`crate::Layout::sorted_runs`].
-    pub sorted: bool,
+    pub order: Order,
     /// A folder for what does not fit in the budget.
     pub scratch: &'a Path,
     pub budget: usize,
     pub progress: &'a Progress,
 }
 
-/// A cursor over one bucket's records, in key order. It starts before the first.
+/// A cursor over one bucket's records, in the [`Order`] asked for. It starts before the first.
 pub struct Records<'a>(Source<'a>);
 
 enum Source<'a> {
@@ -69,10 +77,7 @@ impl Records<'_> {
     /// Whether the current record has `key`, which is the key of the record before it.
     #[inline(always)]
     pub fn repeats(&self, key: &[u8]) -> bool {
-        let current = self.key();
-        current.len() == key.len()
-            && load_padded(current) == load_padded(key)
-            && (key.len() <= 16 || current == key)
+        record::same_key(self.key(), key)
     }
 
     #[inline(always)]
@@ -103,14 +108,18 @@ pub fn read_buckets<E: From<Error>>(
     let spill_path = input.scratch.join("spill");
     let mut ahead = runs.iter().skip(BLOCKS_READ_AHEAD);
     for bucket in runs.chunk_by(|a, b| a.extent.bucket == b.extent.bucket) {
-        if input.sorted {
+        if input.order == Order::Merge {
             merge_runs(bucket, &files, input, &mut each)?;
             continue;
         }
         let mut spills = BlockWriter::new(&spill_path);
         load_bucket(bucket, &mut ahead, &files, &mut buffer, &mut spills)?;
         if spills.extents.is_empty() {
-            buffer.sort();
+            if input.order == Order::Group {
+                buffer.group()
+            } else {
+                buffer.sort()
+            }
             each(Records(Source::Memory { buffer: &buffer, next: 0, current: Span::default() }))?;
         } else {
             buffer.spill(&mut spills)?;

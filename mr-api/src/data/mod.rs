@@ -3,6 +3,7 @@
 mod field_names;
 mod key;
 mod key_field;
+mod lending;
 mod sorted;
 mod spool;
 mod value;

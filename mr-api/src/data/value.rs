@@ -6,6 +6,7 @@ use bincode::config::{Configuration, Limit, LittleEndian, Varint};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::lending::Lending;
 use crate::Result;
 
 /// A type that a map can emit beside a key.
@@ -67,17 +68,28 @@ impl<T: Serialize + DeserializeOwned + 'static> Value for T {
     #[inline]
     fn encode<'s>(value: &'s T, scratch: &'s mut Vec<u8>) -> Result<&'s [u8]> {
         scratch.clear();
-        bincode::serde::encode_into_std_write(value, scratch, BINCODE).map_err(unfit::<T>)?;
+        bincode::serde::encode_into_writer(value, Appending(scratch), BINCODE).map_err(unfit::<T>)?;
         Ok(scratch)
     }
 
     #[inline]
     fn decode(bytes: &[u8]) -> Result<T> {
-        match bincode::serde::decode_from_slice(bytes, BINCODE) {
+        match bincode::serde::seed_decode_from_slice(Lending(PhantomData), bytes, BINCODE) {
             Ok((value, length)) if length == bytes.len() => Ok(value),
             Ok(_) => Err(unfit::<T>("bytes are left over")),
             Err(error) => Err(unfit::<T>(error)),
         }
+    }
+}
+
+/// Unlike `io::Write`, lets the compiler see that it cannot fail.
+struct Appending<'a>(&'a mut Vec<u8>);
+
+impl bincode::enc::write::Writer for Appending<'_> {
+    #[inline(always)]
+    fn write(&mut self, bytes: &[u8]) -> std::result::Result<(), bincode::error::EncodeError> {
+        self.0.extend_from_slice(bytes);
+        Ok(())
     }
 }
 
@@ -141,6 +153,27 @@ where
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn strings_survive_at_any_depth() {
+        #[derive(Serialize, serde::Deserialize, Debug, PartialEq)]
+        enum Tree {
+            Unit,
+            Name(Name),
+            Pair(String, Option<String>),
+            Inner { children: std::collections::BTreeMap<String, Vec<Tree>>, address: std::net::IpAddr },
+        }
+        #[derive(Serialize, serde::Deserialize, Debug, PartialEq)]
+        struct Name(String);
+        let leaves = vec![
+            Tree::Unit,
+            Tree::Name(Name("é".into())),
+            Tree::Pair("a".into(), Some("".into())),
+            Tree::Pair("".into(), None),
+        ];
+        let tree = Tree::Inner { children: [("key".into(), leaves)].into(), address: [127, 0, 0, 1].into() };
+        assert_eq!(Tree::decode(Tree::encode(&tree, &mut Vec::new()).unwrap()).unwrap(), tree);
+    }
 
     #[test]
     fn a_type_that_bincode_would_misread_is_an_error_with_a_cure() {

@@ -19,5 +19,5 @@ pub use fixed_length::FixedLength;
 #[cfg(feature = "parquet")]
 pub use parquet::Parquet;
 pub use sequence_file::{CompressionType, SequenceFile, SequenceFileAsText, VInt, VLong, Writable};
-pub use text::{JsonLines, KeyValue, KeyValueLines, Lines, NLines, Utf8Lines};
+pub use text::{JsonLines, KeyValue, KeyValueLines, LineBlock, LineBlocks, Lines, NLines, Utf8Lines};
 pub use whole_files::WholeFiles;

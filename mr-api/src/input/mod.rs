@@ -72,6 +72,12 @@ pub trait InputFormat: 'static {
     /// After any other error there is no next call.
     fn next_record<'a>(reader: &'a mut Self::Reader, offset: &mut u64) -> Result<Option<Self::Record<'a>>>;
 
+    /// How many records this stands for in the counter `MAP_INPUT_RECORDS`.
+    #[inline(always)]
+    fn records_in(_record: &Self::Record<'_>) -> u64 {
+        1
+    }
+
     /// The bytes of the record that was read last, for a job that keeps the records it skips.
     fn last_record(_reader: &Self::Reader) -> &[u8] {
         &[]

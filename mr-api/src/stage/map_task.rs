@@ -111,7 +111,7 @@ pub(super) fn read_parts<Format: InputFormat, Out: MapOutput>(
                         continue;
                     }
                 };
-                records += 1;
+                records += Format::records_in(&record);
                 PROGRESS.set_done(bytes_before + bytes + meter.done(out.record_offset));
                 let outcome = map(record, out);
                 out.check()?;

@@ -1,6 +1,6 @@
 //! A reduce attempt: every group of its partition, through the job's reduce, to its part file.
 
-use mrs_engine::{ASIDE, Extent, MapShare, Records, ReduceInput};
+use mrs_engine::{ASIDE, Extent, MapShare, Order, Records, ReduceInput};
 use mrs_proto::{Group, Shuffle, TaskDone, bytes_to_path, fingerprint};
 
 use super::values::Groups;
@@ -18,7 +18,7 @@ pub(super) fn run<K: Key + ?Sized, V: Value + ?Sized, F: OutputFormat>(
     out: &mut Output<F>,
     mut reduce: impl FnMut(K::Item<'_>, Values<'_, '_, V>, &mut Output<F>) -> Result,
 ) -> Result {
-    read(assignment, Buckets::Aside, |mut lines| {
+    read(assignment, Buckets::Aside, Order::Group, |mut lines| {
         while lines.advance()? {
             skipping::keep(out, lines.value())?;
         }
@@ -26,7 +26,12 @@ pub(super) fn run<K: Key + ?Sized, V: Value + ?Sized, F: OutputFormat>(
     })?;
     let (mut group_count, mut record_count, mut failed_at) = (0, 0, None);
     let (mut key, mut largest) = (Vec::new(), Group::default());
-    let outcome = read(assignment, Buckets::Records, |records| {
+    let order = match assignment.setup.shuffle() {
+        Shuffle::Hashed => Order::Merge,
+        Shuffle::Unordered if !V::STARTS_IN_KEY => Order::Group,
+        _ => Order::Sort,
+    };
+    let outcome = read(assignment, Buckets::Records, order, |records| {
         let mut groups = Groups::new(records)?;
         catch_panic(|| {
             while groups.start_group::<K, V>(&mut key) {
@@ -71,11 +76,16 @@ enum Buckets {
 }
 
 #[inline(always)]
-fn read(assignment: &Assignment<'_>, buckets: Buckets, each: impl FnMut(Records<'_>) -> Result) -> Result {
+fn read(
+    assignment: &Assignment<'_>,
+    buckets: Buckets,
+    order: Order,
+    each: impl FnMut(Records<'_>) -> Result,
+) -> Result {
     let shares: Vec<_> = assignment.task.shares.iter().map(|share| engine_share(share, buckets)).collect();
     let input = ReduceInput {
         shares: &shares,
-        sorted: buckets == Buckets::Records && assignment.setup.shuffle() == Shuffle::Hashed,
+        order,
         scratch: bytes_to_path(&assignment.task.scratch),
         budget: mrs_engine::buffer_budget(assignment.setup.memory),
         progress: &PROGRESS,

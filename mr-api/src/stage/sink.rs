@@ -59,13 +59,14 @@ impl Sink {
         route: &Route,
         budget: usize,
     ) -> Result<Self> {
-        let (reducers, input_bytes) = (assignment.setup.reducers, assignment.setup.input_bytes);
+        let reducers = assignment.setup.reducers;
+        let buckets = || Layout::bucket_count(reducers, assignment.setup.input_bytes, assignment.setup.maps);
         let target = if assignment.attempt.task.kind == TaskKind::Plan {
-            Target::Sample(Sampler::new(budget), Layout::bucket_count(reducers, input_bytes))
+            Target::Sample(Sampler::new(budget), buckets())
         } else {
             let layout = match assignment.setup.shuffle() {
                 Shuffle::TotalOrder => Layout::by_range(reducers, CutPoints::decode(&assignment.task.plan)),
-                Shuffle::Unordered => Layout::by_hash(reducers, input_bytes),
+                Shuffle::Unordered => Layout::by_hash(reducers, buckets()),
                 Shuffle::Hashed | Shuffle::MapOnly => Layout::sorted_runs(reducers),
             };
             Target::Shuffle(Collector::new(layout, &context.scratch.join(MAP_OUTPUT_FILE), budget))

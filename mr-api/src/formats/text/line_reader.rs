@@ -121,6 +121,20 @@ impl LineReader {
         Ok(*offset <= self.last_start && (self.take_line(0) || self.read_until_line()?))
     }
 
+    /// Takes as one "line" the range's lines that are whole in the buffer, with their ends, if there are any.
+    pub(crate) fn advance_by_block(&mut self, offset: &mut u64) -> bool {
+        *offset = self.window.offset();
+        let unread = self.window.unread();
+        // Not the last byte, which may be a CR that waits for its LF.
+        let reach = self.last_start.saturating_sub(*offset).min(unread.len().saturating_sub(1) as u64);
+        let last_end = memchr::memrchr2(b'\n', b'\r', &unread[..reach as usize]);
+        let Some(end) = last_end.filter(|_| self.delimiter.is_none()) else { return false };
+        let length = end + 1 + usize::from(unread[end..].starts_with(b"\r\n"));
+        self.last = (length, length);
+        self.window.advance(length);
+        true
+    }
+
     /// Moves to the file's next line, for a record that goes on there.
     pub(crate) fn advance_past_range(&mut self) -> Result<bool> {
         Ok(self.take_line(0) || self.read_until_line()?)

@@ -1,8 +1,10 @@
 //! Sorts the records in a buffer by moving 16-byte entries, eight key bytes at a time.
 
+mod group;
+
 use crate::Result;
 use crate::block::{BlockWriter, RunWriter};
-use crate::machine::{huge_vec, prefetch};
+use crate::machine::{SMALL_BUFFER, huge_vec, prefetch};
 use crate::record::{self, Span};
 
 /// From the top: the partition (24 bits), eight key bytes, how many key bytes remain from there (8 bits,
@@ -34,6 +36,14 @@ impl Entry {
         self.0 >> 32 == other.0 >> 32
     }
 
+    /// Starts loading the record's lengths, and its key at `depth`.
+    #[inline(always)]
+    fn fetch(self, bytes: &[u8], depth: usize) {
+        let record = bytes.as_ptr().wrapping_add(self.offset());
+        prefetch(record);
+        prefetch(record.wrapping_add(depth + 8));
+    }
+
     fn key_goes_on(self) -> bool {
         usize::from((self.0 >> 32) as u8) == Self::MORE_BYTES
     }
@@ -47,7 +57,10 @@ pub(crate) struct SortBuffer {
     filled: usize,
     entries: Vec<Entry>,
     spare: Vec<Entry>,
+    grouper: group::Grouper,
 }
+
+const FETCH_AHEAD: usize = 8;
 
 /// An entry, and its place in the second array that distributing needs.
 const ENTRY_COST: usize = 2 * size_of::<Entry>();
@@ -61,6 +74,7 @@ impl SortBuffer {
             filled: 0,
             entries: Vec::new(),
             spare: Vec::new(),
+            grouper: group::Grouper::default(),
         }
     }
 
@@ -82,8 +96,7 @@ impl SortBuffer {
     /// Reserves address space at once. Growing by doubling would copy, and hold both copies.
     #[cold]
     fn reserve(&mut self) {
-        const SMALL: usize = 1 << 20;
-        if self.bytes.len() >= SMALL && self.bytes.capacity() < self.budget / 2 {
+        if self.bytes.len() >= SMALL_BUFFER && self.bytes.capacity() < self.budget / 2 {
             let (mut bytes, mut entries) = (huge_vec(self.budget / 2), huge_vec(self.budget / ENTRY_COST));
             bytes.append(&mut self.bytes);
             entries.append(&mut self.entries);
@@ -123,24 +136,34 @@ impl SortBuffer {
         }
     }
 
-    /// Sorts by partition, then key, then arrival.
-    pub fn sort(&mut self) {
+    fn make_spare(&mut self) {
         if self.spare.len() < self.entries.len() {
             self.spare = Vec::new();
             self.spare = huge_vec(self.entries.len() + self.entries.len() / 8);
             self.spare.resize(self.spare.capacity(), Entry::default());
         }
+    }
+
+    /// Sorts by partition, then key, then arrival.
+    pub fn sort(&mut self) {
+        self.make_spare();
         let mut unsorted = vec![(0..self.entries.len(), 0)];
         while let Some((range, depth)) = unsorted.pop() {
-            let mut start = range.start;
-            let entries = &mut self.entries[range];
+            let entries = &mut self.entries[range.clone()];
             sort_entries(entries, &mut self.spare[..entries.len()]);
-            unsorted.extend(entries.chunk_by_mut(|a, b| a.ties_with(*b)).filter_map(|run| {
-                start += run.len();
-                let undecided =
-                    run.len() > 1 && run[0].key_goes_on() && look_deeper(run, &self.bytes, depth + 8);
-                undecided.then(|| (start - run.len()..start, depth + 8))
-            }));
+            let (mut start, mut fetched) = (0, 0);
+            while let Some(&first) = entries.get(start) {
+                let end = start + entries[start..].iter().take_while(|entry| entry.ties_with(first)).count();
+                if end - start > 1 && first.key_goes_on() {
+                    // Runs are mostly short, so the keys of the next ones are fetched too.
+                    let ahead = fetched.max(start)..(start + 4 * FETCH_AHEAD).min(entries.len());
+                    fetched = ahead.end;
+                    entries[ahead].iter().for_each(|entry| entry.fetch(&self.bytes, depth + 8));
+                    let deeper = look_deeper(&mut entries[start..end], &self.bytes, depth + 8);
+                    unsorted.extend(deeper.map(|depth| (range.start + start..range.start + end, depth)));
+                }
+                start = end;
+            }
         }
     }
 
@@ -180,17 +203,40 @@ impl SortBuffer {
     }
 }
 
-/// Moves tied entries on to their keys' bytes from `depth`. Says whether they still need sorting.
-fn look_deeper(tied: &mut [Entry], bytes: &[u8], depth: usize) -> bool {
-    let rest = |entry: Entry| &bytes[Span::parse(bytes, entry.offset()).key()][depth..];
+/// Moves tied entries on to the first bytes from `depth` in which their keys differ. If they still need sorting,
+/// returns where those are.
+fn look_deeper(tied: &mut [Entry], bytes: &[u8], mut depth: usize) -> Option<usize> {
+    let key = |entry: Entry| &bytes[Span::parse(bytes, entry.offset()).key()];
     if tied.len() <= 4 {
-        tied.sort_by_key(|&entry| rest(entry));
-        return false;
+        tied.sort_by_key(|&entry| &key(entry)[depth..]);
+        return None;
     }
-    for entry in tied.iter_mut() {
-        *entry = Entry::new(entry.partition(), rest(*entry), entry.offset());
+    let (mut shared, mut are_all_equal) = (&key(tied[0])[depth..], true);
+    for at in 1..tied.len() {
+        tied.get(at + FETCH_AHEAD).inspect(|ahead| ahead.fetch(bytes, depth));
+        let rest = &key(tied[at])[depth..];
+        if are_all_equal && record::same_key(rest, shared) {
+            continue;
+        }
+        are_all_equal = false;
+        if !rest.starts_with(shared) {
+            shared = &shared[..record::shared_length(shared, rest)];
+        }
+        // Skipping so little is not worth a pass of its own.
+        if shared.len() < 8 {
+            shared = &[];
+            break;
+        }
     }
-    tied.iter().any(|entry| entry.key_goes_on()) || !tied.is_sorted()
+    if are_all_equal {
+        return None;
+    }
+    depth += shared.len();
+    for at in 0..tied.len() {
+        tied.get(at + FETCH_AHEAD).inspect(|ahead| ahead.fetch(bytes, depth));
+        tied[at] = Entry::new(tied[at].partition(), &key(tied[at])[depth..], tied[at].offset());
+    }
+    Some(depth)
 }
 
 /// Spreads entries over bins by the leading bits in which they differ, until comparing is cheaper.
