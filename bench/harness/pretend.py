@@ -85,8 +85,10 @@ def processor_seconds(child: Child) -> float:
 
 
 @contextmanager
-def cluster(bench: Bench, trackers: int, options: Command) -> Iterator[tuple[mrs.Cluster, Fleet]]:
-    with mrs.cluster(bench, trackers=0, slots=0) as running:
+def cluster(
+    bench: Bench, trackers: int, options: Command, jobtracker_options: Command = ()
+) -> Iterator[tuple[mrs.Cluster, Fleet]]:
+    with mrs.cluster(bench, trackers=0, slots=0, options=jobtracker_options) as running:
         command: Command = [bench.programs["bench-load"], "trackers", running.tracker_file]
         with start([*command, f"--trackers={trackers}", *options]) as child:
             fleet = Fleet(bench, running, child)

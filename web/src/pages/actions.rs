@@ -93,7 +93,10 @@ pub async fn ask_to_open(visit: Visit, Query(gate): Query<Gate>) -> Page {
             @match visit.closure(&gate.queue) {
                 Some(closure) => {
                     p { "It is closed. " (visit.describe_closure(closure)) }
-                    p { "Once it opens, new jobs are accepted" @if closure.frozen { " and frozen ones go on" } "." }
+                    p {
+                        "Once it opens, new jobs are accepted"
+                        @if closure.frozen { " and frozen ones go on" } "."
+                    }
                     @if closure.for_switchover {
                         p.notice {
                             strong { "A switchover closed it." } " To call that off, run "

@@ -52,8 +52,8 @@ pub fn table(jobs: &[JobStatus], now: u64) -> Markup {
     html! {
         div.scroll { table {
             thead { tr {
-                th.wide { "Job" } th { "State" } th.minor { "Maps" } th.minor { "Reduces" } th.minor { "Owner" }
-                th.minor { "Queue" } th.number.minor { "Submitted" } th.number { "Time" }
+                th.wide { "Job" } th { "State" } th.minor { "Maps" } th.minor { "Reduces" }
+                th.minor { "Owner" } th.minor { "Queue" } th.number.minor { "Submitted" } th.number { "Time" }
             } }
             tbody { @for job in jobs { (row(job, now)) } }
         } }
@@ -70,7 +70,9 @@ fn row(job: &JobStatus, now: u64) -> Markup {
                 a.strong href=(link("job", &[("id", &job.id)])) { (name(job)) }
                 div.muted {
                     code { (job.id) }
-                    @if let Some(remark) = remark.and_then(|remark| remark.lines().next()) { " · " span title=(remark) { (remark) } }
+                    @if let Some(remark) = remark.and_then(|remark| remark.lines().next()) {
+                        " · " span title=(remark) { (remark) }
+                    }
                 }
             }
             td { (badge(job.state())) }

@@ -63,12 +63,22 @@ pub async fn show(
 pub fn table(trackers: &[TrackerLoad]) -> Markup {
     html! {
         div.scroll { table {
-            thead { tr { th { "Host" } th.minor { "Rack" } th { "State" } th colspan="2" { "Busy slots" } th.wide { "Why" } } }
+            thead {
+                tr {
+                    th { "Host" }
+                    th.minor { "Rack" }
+                    th { "State" }
+                    th colspan="2" { "Busy slots" }
+                    th.wide { "Why" }
+                }
+            }
             tbody {
                 @for tracker in trackers {
                     tr {
                         td.tight { (tracker.host) }
-                        td.minor.tight { a href=(link("trackers", &[("rack", &tracker.rack)])) { (tracker.rack) } }
+                        td.minor.tight {
+                            a href=(link("trackers", &[("rack", &tracker.rack)])) { (tracker.rack) }
+                        }
                         td { (badge(tracker.state())) }
                         td.bar { (meter(percent(tracker.running, tracker.slots), 0.0, None)) }
                         td.number { (tracker.running) "/" (tracker.slots) }

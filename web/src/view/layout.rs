@@ -73,13 +73,17 @@ impl Visit {
                 a.brand href="cluster" { img src="/icon.svg" alt="" width="22" height="22"; "mrs" }
                 nav aria-label="Sections" {
                     @for section in [CLUSTER, TRACKERS, JOBS, MIGRATION] {
-                        a href=(section.0) aria-current=[(section == current).then_some("page")] { (section.1) }
+                        a href=(section.0) aria-current=[(section == current).then_some("page")] {
+                            (section.1)
+                        }
                     }
                 }
                 span.connection title={ "JobTracker " (self.summary.version) } { (self.client.address()) }
                 span.user {
                     (self.user.name)
-                    @if self.user.name != self.user.role().to_string() { span.muted { " · " (self.user.role()) } }
+                    @if self.user.name != self.user.role().to_string() {
+                        span.muted { " · " (self.user.role()) }
+                    }
                 }
             } }
         }
@@ -90,7 +94,8 @@ impl Visit {
             div.banner.frozen[closure.frozen] {
                 p {
                     strong {
-                        @if closure.queue.is_empty() { "The gate" } @else { "The gate of queue " bdi { (closure.queue) } }
+                        @if closure.queue.is_empty() { "The gate" }
+                        @else { "The gate of queue " bdi { (closure.queue) } }
                         @if closure.frozen { " is closed and frozen." } @else { " is closed." }
                     }
                     " " (self.describe_closure(closure))
@@ -105,7 +110,8 @@ impl Visit {
     pub fn describe_closure(&self, closure: &GateClosure) -> Markup {
         html! {
             "By " (closure.by) ", " (ago(closure.at, self.now))
-            @if closure.reason.is_empty() { "." } @else { ": " bdi { (super::format::prose(&closure.reason)) } }
+            @if closure.reason.is_empty() { "." }
+            @else { ": " bdi { (super::format::prose(&closure.reason)) } }
         }
     }
 }

@@ -35,7 +35,9 @@ impl Paging {
             @if last > 1 || self.number > 1 {
                 nav.paging aria-label="Pages" {
                     span.muted {
-                        @if offset < total { (number(offset + 1)) "–" (number(total.min(offset + self.size))) }
+                        @if offset < total {
+                            (number(offset + 1)) "–" (number(total.min(offset + self.size)))
+                        }
                         @else { "Past the end" }
                         " of " (number(total))
                     }

@@ -62,7 +62,9 @@ fn tiles(visit: &Visit, racks: &RackPage) -> Markup {
         div.tiles {
             (tile("Active trackers", number(totals.active), html! {
                 "in " (count(racks.all_racks, "rack"))
-                @if troubled > 0 { " · " a.warning href="trackers?state=troubled" { (number(troubled)) " out of use" } }
+                @if troubled > 0 {
+                    " · " a.warning href="trackers?state=troubled" { (number(troubled)) " out of use" }
+                }
             }))
             (tile(
                 "Busy slots",

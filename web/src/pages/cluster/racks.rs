@@ -31,11 +31,16 @@ fn draw_rack(rack: &Rack, has_names: bool) -> Markup {
     let left_out = totals.trackers.saturating_sub(rack.trackers.len() as u32);
     html! {
         a.rack href=(link("trackers", &[("rack", &rack.name)])) {
-            h3 { span.name { (rack.name) } span.muted { (format!("{:.0}%", percent(totals.running, totals.slots))) } }
+            h3 {
+                span.name { (rack.name) }
+                span.muted { (format!("{:.0}%", percent(totals.running, totals.slots))) }
+            }
             @if has_names {
                 @for tracker in &rack.trackers { (server(tracker)) }
             } @else {
-                div.squares { @for tracker in &rack.trackers { i class=(colour(tracker)) title=(describe(tracker)) {} } }
+                div.squares {
+                    @for tracker in &rack.trackers { i class=(colour(tracker)) title=(describe(tracker)) {} }
+                }
                 p.muted {
                     (number(totals.active)) " of " (number(totals.trackers)) " active"
                     @if left_out > 0 { ", " (number(left_out)) " not drawn" }

@@ -68,10 +68,12 @@ fn row(visit: &Visit, job: &JobStatus, attempt: &AttemptInfo, now: u64) -> Marku
                 @if let Some(status) = job.task_statuses.get(&attempt.id) { div.muted.text { (status) } }
             }
             td.tight {
-                (badge(outcome_name(attempt.outcome())))
+                (badge(attempt.outcome()))
                 @if attempt.ended_at.is_none() { span.muted { " " (attempt.percent) "%" } }
             }
-            td.tight { a href=(link("attempts", &[("id", &job.id), ("host", &attempt.host)])) { (attempt.host) } }
+            td.tight {
+                a href=(link("attempts", &[("id", &job.id), ("host", &attempt.host)])) { (attempt.host) }
+            }
             td.minor.tight { (attempt.rack) }
             td.minor.tight.muted { (locality_name(attempt.locality())) }
             td.number.minor { (duration(attempt.started_at.saturating_sub(job.submitted_at))) }
@@ -82,16 +84,6 @@ fn row(visit: &Visit, job: &JobStatus, attempt: &AttemptInfo, now: u64) -> Marku
 
 pub fn time_taken(attempt: &AttemptInfo, now: u64) -> u64 {
     attempt.ended_at.unwrap_or(now).saturating_sub(attempt.started_at)
-}
-
-pub fn outcome_name(outcome: AttemptOutcome) -> &'static str {
-    match outcome {
-        AttemptOutcome::Running => "running",
-        AttemptOutcome::Succeeded => "succeeded",
-        AttemptOutcome::Failed => "failed",
-        AttemptOutcome::Killed => "killed",
-        AttemptOutcome::Lost => "lost",
-    }
 }
 
 pub fn locality_name(locality: Locality) -> &'static str {

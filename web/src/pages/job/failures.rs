@@ -30,7 +30,11 @@ pub fn list(visit: &Visit, job: &JobStatus, detail: &JobDetail) -> Markup {
         @for group in &detail.failures {
             @let (first_line, rest) = group.cause.split_once('\n').unwrap_or((&group.cause, ""));
             details.failure {
-                summary { span.badge.failed { (number(group.count)) " ×" } span { (first_line) } span.muted { (group.blame().whose()) } }
+                summary {
+                    span.badge.failed { (number(group.count)) " ×" }
+                    span { (first_line) }
+                    span.muted { (group.blame().whose()) }
+                }
                 @if !rest.is_empty() { pre { (rest) } }
                 p.muted {
                     "On " (group.hosts.join(", ")) ". First in " (logs::link_to(visit, job, &group.attempt))
@@ -38,7 +42,9 @@ pub fn list(visit: &Visit, job: &JobStatus, detail: &JobDetail) -> Markup {
                 }
             }
         }
-        @if detail.other_failures > 0 { p.note { (count(detail.other_failures, "more failure")) " had other causes." } }
+        @if detail.other_failures > 0 {
+            p.note { (count(detail.other_failures, "more failure")) " had other causes." }
+        }
     };
     let all =
         html! { a href=(link("attempts", &[("id", &job.id), ("show", "failed")])) { "All failed attempts" } };

@@ -55,7 +55,9 @@ pub async fn show(visit: Visit, Query(Parameters { id, attempt, from }): Query<P
     let content = html! {
         @if page.entries.is_empty() && page.is_at_end { (empty("Nothing has been printed.")) } @else {
             div.log.following[tail] tabindex="0" { div {
-                @for entries in page.entries.chunk_by(|a, b| a.attempt == b.attempt) { (passage(&job, entries)) }
+                @for entries in page.entries.chunk_by(|a, b| a.attempt == b.attempt) {
+                    (passage(&job, entries))
+                }
             } }
         }
         @if !page.is_at_end && !tail {

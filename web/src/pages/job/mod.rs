@@ -51,8 +51,12 @@ fn frame(visit: &Visit, job: &JobStatus, current: &str, content: Markup) -> Page
                 h1 { bdi { (name(job)) } " " (badge(job.state())) }
                 p.muted {
                     code { (job.id) } " · by " (job.owner) " in queue " (job.queue)
-                    @if job.priority() != Priority::Normal { " · " (job.priority().to_string().replace('_', " ")) " priority" }
-                    @if !job.output.is_empty() { " · output " code { (bytes_to_path(&job.output).display()) } }
+                    @if job.priority() != Priority::Normal {
+                        " · " (job.priority().to_string().replace('_', " ")) " priority"
+                    }
+                    @if !job.output.is_empty() {
+                        " · output " code { (bytes_to_path(&job.output).display()) }
+                    }
                 }
             }
             nav.switch aria-label="This job" {
@@ -60,7 +64,9 @@ fn frame(visit: &Visit, job: &JobStatus, current: &str, content: Markup) -> Page
                     a href=(to(page)) aria-current=[(page == current).then_some("page")] { (label) }
                 }
             }
-            @if !job.state().has_ended() && visit.controls(job) { a.button.risky href=(to("kill")) { "Kill…" } }
+            @if !job.state().has_ended() && visit.controls(job) {
+                a.button.risky href=(to("kill")) { "Kill…" }
+            }
         }
         (content)
     };
@@ -72,7 +78,10 @@ fn notices(job: &JobStatus, now: u64) -> Markup {
     html! {
         @if let Some(error) = &job.error { (failures::ending(job, error)) }
         @if let Some(waiting) = job.waiting.as_ref().filter(|_| !running) {
-            p.notice { strong { "Waiting" } " for " (duration(now.saturating_sub(waiting.since))) ": " (prose(&waiting.reason)) }
+            p.notice {
+                strong { "Waiting" }
+                " for " (duration(now.saturating_sub(waiting.since))) ": " (prose(&waiting.reason))
+            }
         }
         @for note in &job.notes { p.notice { (prose(note)) } }
     }
@@ -81,8 +90,12 @@ fn notices(job: &JobStatus, now: u64) -> Markup {
 fn tiles(job: &JobStatus, counters: &Counters, now: u64) -> Markup {
     let tasks = |label, counts: Option<TaskCounts>, headway: f64| {
         let TaskCounts { total, running, done } = counts.unwrap_or_default();
+        if total == 0 {
+            return tile(label, "–", "The job has none");
+        }
         let figure = html! {
-            (number(done)) small { " of " (number(total)) @if running > 0 { " · " (number(running)) " running" } }
+            (number(done))
+            small { " of " (number(total)) @if running > 0 { " · " (number(running)) " running" } }
         };
         let filled = percent(done, total).max(100.0 * headway);
         tile(label, figure, meter(filled, percent(done + running, total) - filled, None))

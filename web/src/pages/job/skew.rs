@@ -17,7 +17,8 @@ const SKEWED: f64 = 1.5;
 
 pub fn chart(detail: &JobDetail) -> Markup {
     let (reducers, median) = (&detail.reducers, detail.median_reducer_bytes);
-    let Some(largest) = reducers.iter().max_by_key(|reducer| reducer.input_bytes) else { return html! {} };
+    let largest = reducers.iter().max_by_key(|reducer| reducer.input_bytes);
+    let Some(largest) = largest.filter(|largest| largest.input_bytes > 0) else { return html! {} };
     let (up, pitch) =
         (Axis::bytes(largest.input_bytes).rounded(), 100.0 / reducers.len().max(MIN_PLACES) as f64);
     let bars = html! {
@@ -26,7 +27,9 @@ pub fn chart(detail: &JobDetail) -> Markup {
             @let height = up.place(reducer.input_bytes);
             @let group = height * group_share(reducer).unwrap_or(0.0) / 100.0;
             g.unfinished[!reducer.is_done] {
-                title { "Reducer " (reducer.index) ": " (Size(reducer.input_bytes)) ". " (describe_group(reducer)) }
+                title {
+                    "Reducer " (reducer.index) ": " (Size(reducer.input_bytes)) ". " (describe_group(reducer))
+                }
                 rect.reduce x=(x) width=(width) y=(Percent(100.0 - height)) height=(Percent(height)) {}
                 rect.group x=(x) width=(width) y=(Percent(100.0 - group)) height=(Percent(group)) {}
             }
@@ -37,23 +40,30 @@ pub fn chart(detail: &JobDetail) -> Markup {
     let labelled = reducers.iter().enumerate().step_by(reducers.len().div_ceil(MAX_LABELS));
     let labels = labelled.map(|(at, reducer)| (pitch * (at as f64 + 0.5), reducer.index.to_string()));
     let content = html! {
-        p.lead { (verdict(largest, median)) " " (describe_group(largest)) }
+        p.lead { (verdict(largest, detail)) " " (describe_group(largest)) }
         (plot("The input of each reducer", &up, labels, bars))
         @if reducers.len() < detail.known_reducers as usize {
-            p.note { "Showing the largest " (reducers.len()) " of " (number(detail.known_reducers)) " reducers." }
+            p.note {
+                "Showing the largest " (reducers.len()) " of " (number(detail.known_reducers)) " reducers."
+            }
         }
     };
     let key = legend([("reduce", "input"), ("group", "largest group, by records"), ("dashes", "median")]);
     card("Reducer skew", key, content)
 }
 
-fn verdict(largest: &ReducerLoad, median: u64) -> Markup {
+fn verdict(largest: &ReducerLoad, detail: &JobDetail) -> Markup {
+    let median = detail.median_reducer_bytes;
     let (times, size) = (largest.input_bytes as f64 / median as f64, Size(largest.input_bytes));
     html! {
-        @if median == 0 && largest.input_bytes > 0 {
+        @if detail.known_reducers == 1 {
+            strong { "Reducer " (largest.index) " has " (size) "." }
+        } @else if median == 0 {
             strong { "Reducer " (largest.index) " has " (size) ", and most have nothing." }
         } @else if times >= SKEWED {
-            strong { "Reducer " (largest.index) " has " (size) ", " (format!("{times:.1}")) " times the median." }
+            strong {
+                "Reducer " (largest.index) " has " (size) ", " (format!("{times:.1}")) " times the median."
+            }
         } @else {
             strong { "No reducer stands out." } " Reducer " (largest.index) " has the most, " (size) "."
         }

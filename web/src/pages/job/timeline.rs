@@ -7,7 +7,7 @@ use mrs_client::proto::{
     AttemptInfo, AttemptKind, AttemptOutcome, AttemptPage, AttemptQuery, AttemptSelection, Locality,
 };
 
-use super::attempts::{locality_name, outcome_name, time_taken};
+use super::attempts::{locality_name, time_taken};
 use super::logs;
 use crate::view::chart::{Axis, Percent};
 use crate::view::format::{count, duration, number};
@@ -89,7 +89,8 @@ pub fn draw(visit: &Visit, job: &JobStatus, page: &AttemptPage) -> Markup {
         html! {
             a href=[visit.controls(job).then(|| logs::address(job, &attempt.id))] tabindex="-1" {
                 rect class={ (colour(attempt)) @if attempt.ended_at.is_none() { " unfinished" } }
-                    x=(Percent(x)) width=(Percent(width)) y=(Percent(height * lane as f64)) height=(Percent(height)) {
+                    x=(Percent(x)) width=(Percent(width))
+                    y=(Percent(height * lane as f64)) height=(Percent(height)) {
                     title { (describe(attempt, page.now)) }
                 }
             }
@@ -105,8 +106,10 @@ pub fn draw(visit: &Visit, job: &JobStatus, page: &AttemptPage) -> Markup {
             }
             @for row in &rows {
                 @let AttemptInfo { host, rack, .. } = row.bars[0].0;
-                a.name href=(link("attempts", &[("id", &job.id), ("host", host)])) title={ (host) " in " (rack) } { (host) }
-                svg height=((row.lanes * lane_height).clamp(ROW_HEIGHTS.0, ROW_HEIGHTS.1)) role="img" aria-label=(count(row.bars.len() as u64, "attempt")) {
+                a.name href=(link("attempts", &[("id", &job.id), ("host", host)]))
+                    title={ (host) " in " (rack) } { (host) }
+                svg height=((row.lanes * lane_height).clamp(ROW_HEIGHTS.0, ROW_HEIGHTS.1))
+                    role="img" aria-label=(count(row.bars.len() as u64, "attempt")) {
                     @for &(attempt, lane) in &row.bars { (bar(attempt, lane, row.lanes)) }
                 }
             }
@@ -137,7 +140,7 @@ fn colour(attempt: &AttemptInfo) -> &'static str {
 
 fn describe(attempt: &AttemptInfo, now: u64) -> String {
     let facts = [
-        outcome_name(attempt.outcome()),
+        &attempt.outcome().to_string(),
         &duration(time_taken(attempt, now)),
         locality_name(attempt.locality()),
     ];
@@ -148,11 +151,13 @@ fn omissions(page: &AttemptPage, hosts: usize) -> Markup {
     html! {
         @if page.attempts.len() < page.matching as usize {
             p.note {
-                "Showing " (number(page.attempts.len() as u64)) " of " (count(page.matching, "attempt")) " on "
-                (hosts) " of " (count(page.matching_hosts, "host")) ": failures and the longest first."
+                "Showing " (number(page.attempts.len() as u64)) " of " (count(page.matching, "attempt"))
+                " on " (hosts) " of " (count(page.matching_hosts, "host")) ": failures and the longest first."
             }
         }
-        @if page.is_partial { p.note { "Some attempts are not on record: the job is very large, or the JobTracker restarted." } }
+        @if page.is_partial {
+            p.note { "Some attempts are not on record: the job is very large, or the JobTracker restarted." }
+        }
     }
 }
 

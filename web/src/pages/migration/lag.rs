@@ -47,11 +47,14 @@ fn describe(latest: LagSample, receiver: &Side, now: u64) -> Markup {
             strong { "Replication ended when " (receiver.address) " was promoted." }
             " Run " code { "mrs replicate" } " the other way to keep the old site as its replica."
         } @else if latest.at + SILENCE < now {
-            strong.warning { "No replicator is reporting." } " The last report came " (ago(latest.at, now)) "."
+            strong.warning { "No replicator is reporting." }
+            " The last report came " (ago(latest.at, now)) "."
         } @else if latest.millis == 0 && !latest.is_bulk_copying {
             strong { "Caught up." } " Every logged change is at the replica."
         } @else {
-            strong { @if latest.is_bulk_copying { "In the bulk copy, " } (duration(latest.millis)) " behind." }
+            strong {
+                @if latest.is_bulk_copying { "In the bulk copy, " } (duration(latest.millis)) " behind."
+            }
             @if let Some((files, bytes)) = latest.files.zip(latest.bytes) {
                 " The paths still to mirror hold " (count(files, "file")) " and " (Size(bytes)) "."
             }

@@ -147,7 +147,11 @@ fn changes(sides: &[&Side], now: u64) -> Markup {
     changes.sort_by_key(|(entry, _)| std::cmp::Reverse(entry.at));
     let table = html! {
         div.scroll { table {
-            thead { tr { th { "When" } th { "Who" } th.wide { "What" } @if sides.len() > 1 { th.minor { "Site" } } } }
+            thead {
+                tr {
+                    th { "When" } th { "Who" } th.wide { "What" } @if sides.len() > 1 { th.minor { "Site" } }
+                }
+            }
             tbody {
                 @for (entry, side) in &changes {
                     tr {

@@ -35,14 +35,17 @@ pub fn list(target: &Side) -> Markup {
         ol.steps {
             @for (step, meaning) in STEPS {
                 @let at = time_of(step);
-                li.done[at.is_some() && step <= current].undone[at.is_some() && step > current].next[next == Some(step)] {
+                li.done[at.is_some() && step <= current].undone[at.is_some() && step > current]
+                    .next[next == Some(step)] {
                     div { strong { (step) } div.muted { (meaning) } }
                     @if let Some(at) = at { time.muted title=(utc(at)) { (clock(at)) } }
                 }
             }
         }
         @if let Some((closed, opened)) = time_of(SwitchStep::Closed).zip(time_of(SwitchStep::Opened)) {
-            p.note { "New jobs were refused for " (duration(opened.saturating_sub(closed))) ". Times are in UTC." }
+            p.note {
+                "New jobs were refused for " (duration(opened.saturating_sub(closed))) ". Times are in UTC."
+            }
         }
     };
     let title =
