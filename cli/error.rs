@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use mrs_proto::transport::ClusterFileError;
-use mrs_proto::{JobState, JobStatus};
+use mrs_proto::{AttemptId, Failure, JobStatus, TaskKind};
 
 const FAILED: u8 = 1;
 const REFUSED: u8 = 2;
@@ -22,6 +22,18 @@ pub enum Error {
     Differences(usize),
     #[error("the copy is not whole; set aside: {0}")]
     SetAside(usize),
+    #[error("the map failed because of {}: {}", .0.blame().whose(), .0)]
+    RerunFailed(Failure),
+    #[error(
+        "{0} is not a map's attempt; only a map can run by itself, since a reduce needs all maps' output"
+    )]
+    NotAMap(AttemptId),
+    #[error(
+        "no cluster is named, and without one only the attempt that failed the latest job is kept, which is not {0}; give --cluster FILE or set MRS_CLUSTER"
+    )]
+    NotKept(String),
+    #[error(transparent)]
+    Rerun(#[from] mrs_tasktracker::RerunError),
     #[error("interrupted")]
     Interrupted,
     #[error("no cluster is named; give --cluster FILE or set MRS_CLUSTER")]
@@ -82,6 +94,7 @@ impl Error {
             Self::Move(error) if !error.is_refusal() => FAILED,
             Self::Midway(error) if error.exit_code() == TRY_LATER => TRY_LATER,
             Self::JobEnded(_)
+            | Self::RerunFailed(_)
             | Self::NotDrained(_)
             | Self::Transfer(_)
             | Self::Differences(_)
@@ -97,7 +110,15 @@ impl Error {
 }
 
 fn describe_ending(job: &JobStatus) -> String {
-    let verb = if job.state() == JobState::Killed { "was" } else { "failed:" };
-    let published = if job.output.is_empty() { "" } else { "\nNothing was published." };
-    format!("{} {verb} {}{published}", job.id, job.error())
+    let mut text = mrs_client::describe_ending(job);
+    if !job.output.is_empty() {
+        text += "\nNothing was published.";
+    }
+    if let Some(attempt) = job.fatal_attempt() {
+        text += &format!("\nFor its log:     mrs job logs {attempt}");
+        if attempt.task.kind == TaskKind::Map {
+            text += &format!("\nTo run it here:  mrs job rerun-task {attempt}");
+        }
+    }
+    text
 }

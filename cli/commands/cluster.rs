@@ -1,6 +1,7 @@
 //! `mrs cluster up`: a JobTracker and TaskTrackers as processes of their own, on one machine.
 
 use std::ffi::OsString;
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use mrs_client::{Client, ClusterFile};
 use mrs_jobtracker::JobTracker;
 use mrs_proto::TrackerState;
 use mrs_proto::child::describe_exit;
+use mrs_storage::PrivateFolder;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use tokio::process::Child;
@@ -48,6 +50,7 @@ pub async fn run(Command::Up(arguments): Command, global: &Global) -> Result<()>
     let mut signals = Signals::listen_with_hang_up()?;
     let temporary = TemporaryFolder::create()?;
     let folder = arguments.folder.as_deref().unwrap_or(temporary.path());
+    let _lock = lock(folder)?;
     let mut daemons = Daemons {
         folder: std::path::absolute(folder).map_err(Error::cannot("find", folder))?,
         running: Vec::new(),
@@ -55,6 +58,20 @@ pub async fn run(Command::Up(arguments): Command, global: &Global) -> Result<()>
     let outcome = signals.or_interrupted(daemons.run(&arguments, global)).await.unwrap_or(Ok(()));
     daemons.stop().await;
     outcome
+}
+
+/// Before anything in the folder is written. It leaves no mark, since the folder may hold the user's data too.
+fn lock(folder: &Path) -> Result<File> {
+    let lock = std::fs::create_dir_all(folder).and_then(|()| File::open(folder));
+    let lock = lock.map_err(Error::cannot("open", folder))?;
+    match lock.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => return Err(mrs_storage::Error::FolderInUse(folder.into()).into()),
+        Err(TryLockError::Error(cause)) => return Err(Error::cannot("lock", folder)(cause)),
+    }
+    // A JobTracker that was started by hand counts too.
+    PrivateFolder::lock(&folder.join("state"))?;
+    Ok(lock)
 }
 
 struct Daemons {
@@ -70,9 +87,7 @@ impl Daemons {
             (0..arguments.trackers).map(|at| format!("node{} /rack{}\n", at + 1, at % arguments.racks + 1));
         let table: String =
             trackers.chain((1..=arguments.racks).map(|rack| format!("store{rack} /rack{rack}\n"))).collect();
-        std::fs::create_dir_all(&self.folder)
-            .and_then(|()| std::fs::write(&topology, table))
-            .map_err(Error::cannot("write", &topology))?;
+        std::fs::write(&topology, table).map_err(Error::cannot("write", &topology))?;
         let mut options: Vec<OsString> =
             vec!["--state".into(), state.clone().into(), "--topology".into(), topology.into()];
         options.extend(arguments.block_map.iter().flat_map(|command| ["--block-map".into(), command.into()]));
@@ -131,7 +146,7 @@ impl Daemons {
     }
 
     fn start(&mut self, name: &str, command: &str, options: Vec<OsString>) -> Result<()> {
-        let log = std::fs::File::create(self.log(name)).map_err(Error::cannot("create", self.log(name)))?;
+        let log = File::create(self.log(name)).map_err(Error::cannot("create", self.log(name)))?;
         let mut process = tokio::process::Command::new(std::env::current_exe().map_err(Error::Runtime)?);
         process
             .args([command, "--stop-with-parent"])

@@ -1,17 +1,13 @@
 //! Jobs, as people and scripts see them.
 
-use std::time::{Duration, Instant};
-
-use mrs_client::Client;
 use mrs_proto::counters::{Counters, JOB_GROUP, TASK_GROUP};
-use mrs_proto::text::Time;
-use mrs_proto::{JobState, JobStatus, TaskCounts, bytes_to_path};
+use mrs_proto::text::{Count, Elapsed, Size, Time};
+use mrs_proto::{Counter, FailureGroup, JobState, JobStatus, TaskCounts, bytes_to_path};
 use serde_json::{Value, json};
 
-use super::{cell, columns, message};
+pub use super::progress::follow;
+use super::{cell, columns, message, one_line};
 use crate::{Error, Global, Result};
-
-const PROGRESS_PERIOD: Duration = Duration::from_secs(2);
 
 fn path(bytes: &[u8]) -> String {
     bytes_to_path(bytes).display().to_string()
@@ -22,12 +18,13 @@ pub fn to_json(job: &JobStatus) -> Value {
         let TaskCounts { total, running, done } = counts.unwrap_or_default();
         json!({"total": total, "running": running, "done": done})
     };
-    let mut counters = json!({TASK_GROUP: {}, JOB_GROUP: {}});
-    job.counters.iter().for_each(|counter| counters[&counter.group][&counter.name] = counter.value.into());
+    let progress = job.progress.unwrap_or_default();
     json!({
         "id": job.id,
         "state": job.state().to_string(),
         "error": job.error,
+        "blame": job.blame.map(|_| job.blame().to_string()),
+        "failures": failures_to_json(&job.failures),
         "name": job.name,
         "owner": job.owner,
         "queue": job.queue,
@@ -37,17 +34,41 @@ pub fn to_json(job: &JobStatus) -> Value {
         "output": (!job.output.is_empty()).then(|| path(&job.output)),
         "maps": counts(job.maps),
         "reduces": counts(job.reduces),
+        "progress": {"maps": progress.maps, "shuffle": progress.shuffle, "reduces": progress.reduces},
         "waiting": job.waiting.as_ref().map(|waiting| json!({"reason": waiting.reason, "since": Time(waiting.since).to_string()})),
         "notes": job.notes,
         "task_statuses": job.task_statuses,
-        "counters": counters,
+        "counters": counters_to_json(&job.counters),
     })
+}
+
+pub fn counters_to_json(all: &[Counter]) -> Value {
+    let mut counters = json!({TASK_GROUP: {}, JOB_GROUP: {}});
+    all.iter().for_each(|counter| counters[&counter.group][&counter.name] = counter.value.into());
+    counters
+}
+
+fn failures_to_json(groups: &[FailureGroup]) -> Value {
+    let group = |group: &FailureGroup| {
+        let FailureGroup { cause, count, hosts, attempt, input, is_fatal, .. } = group;
+        let blame = group.blame().to_string();
+        json!({"blame": blame, "cause": cause, "count": count, "hosts": hosts, "attempt": attempt, "input": input, "fatal": is_fatal})
+    };
+    groups.iter().map(group).collect()
 }
 
 /// One field of [`to_json`], for people.
 pub fn field(job: &Value, name: &str) -> String {
     match (name, &job[name]) {
         ("maps" | "reduces", counts) => format!("{}/{}", counts["done"], counts["total"]),
+        ("progress", _) if job["state"] != "running" => String::new(),
+        ("progress", shares) => {
+            let percent = |(phase, share): (_, &Value)| {
+                format!("{phase} {}%", (100.0 * share.as_f64().unwrap_or(0.0)) as u32)
+            };
+            let phases = if job["reduces"]["total"] == 0 { 1 } else { 3 };
+            entries(shares).take(phases).map(percent).collect::<Vec<_>>().join(", ")
+        }
         ("waiting", Value::Object(waiting)) => {
             format!("{} (since {})", cell(&waiting["reason"]), cell(&waiting["since"]))
         }
@@ -63,42 +84,27 @@ fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
     object.as_object().into_iter().flatten()
 }
 
-/// All of [`to_json`], for people.
-pub fn describe(job: &Value) -> String {
+/// Of [`to_json`], what fits on a line each.
+pub fn describe_facts(job: &Value) -> String {
+    const SECTIONS: [&str; 6] = ["error", "blame", "failures", "running", "skew", "counters"];
     let facts = entries(job)
-        .filter(|(name, _)| *name != "counters")
+        .filter(|(name, _)| !SECTIONS.contains(&name.as_str()))
         .map(|(name, _)| vec![name.clone(), field(job, name)]);
-    let counters = entries(&job["counters"]).flat_map(|(group, names)| {
-        entries(names)
-            .map(|(name, total)| vec![cell(&group.as_str().into()), cell(&name.as_str().into()), cell(total)])
-    });
-    format!("{}\n\n{}", columns(facts.filter(|row| !row[1].is_empty())), columns(counters))
+    columns(facts.filter(|row| !row[1].is_empty()))
 }
 
-/// Waits for the job to end, with a line now and then when its progress has changed.
-pub async fn follow(client: &Client, job: &str) -> Result<JobStatus> {
-    let (mut last_line, mut last_time, mut notes_shown) = (String::new(), None::<Instant>, 0);
-    let mut show_notes = |status: &JobStatus| {
-        status.notes.iter().skip(notes_shown).for_each(|note| message(format_args!("note: {note}")));
-        notes_shown = status.notes.len();
-    };
-    let report = |status: &JobStatus| {
-        show_notes(status);
-        let fields = to_json(status);
-        let waiting = status
-            .waiting
-            .as_ref()
-            .filter(|_| fields["maps"]["running"] == 0 && fields["reduces"]["running"] == 0);
-        let waiting = waiting.map(|waiting| format!("  waiting: {}", waiting.reason)).unwrap_or_default();
-        let line = format!("maps {}  reduces {}{waiting}", field(&fields, "maps"), field(&fields, "reduces"));
-        if line != last_line && last_time.is_none_or(|time| time.elapsed() >= PROGRESS_PERIOD) {
-            message(&line);
-            (last_line, last_time) = (line, Some(Instant::now()));
-        }
-    };
-    let status = client.wait(job, report).await?;
-    show_notes(&status);
-    Ok(status)
+pub fn describe_counters(counters: &Value) -> String {
+    columns(entries(counters).flat_map(|(group, names)| {
+        entries(names).map(|(name, total)| vec![one_line(group), one_line(name), cell(total)])
+    }))
+}
+
+/// None if none has.
+pub fn failed_attempts(job: &JobStatus) -> Option<Count> {
+    let is_failure =
+        |counter: &&Counter| counter.group == JOB_GROUP && counter.name.starts_with("NUM_FAILED_");
+    let count: i64 = job.counters.iter().filter(is_failure).map(|counter| counter.value).sum();
+    (count > 0).then_some(Count(count as u64, "attempt"))
 }
 
 /// Says how a job ended. Anything but success is an error.
@@ -107,17 +113,46 @@ pub fn ending(global: &Global, job: &JobStatus) -> Result<()> {
     if job.state() != JobState::Succeeded {
         return Err(Error::JobEnded(Box::new(job.clone())));
     }
-    let seconds = job.finished_at().saturating_sub(job.submitted_at) as f64 / 1000.0;
-    let counters = Counters::from(&job.counters[..]);
-    let has_reduces = job.reduces.is_some_and(|reduces| reduces.total > 0);
-    let read = counters.get(TASK_GROUP, "MAP_INPUT_RECORDS");
-    let written =
-        counters.get(TASK_GROUP, if has_reduces { "REDUCE_OUTPUT_RECORDS" } else { "MAP_OUTPUT_RECORDS" });
-    let output = if job.output.is_empty() {
-        String::new()
-    } else {
-        format!(": read {read} records, wrote {written} to {}", path(&job.output))
-    };
-    message(format_args!("{} succeeded in {seconds:.2} s{output}", job.id));
+    message(summary(job));
     Ok(())
+}
+
+fn summary(job: &JobStatus) -> String {
+    let counters = Counters::from(&job.counters[..]);
+    let of_tasks = |name| counters.get(TASK_GROUP, name) as u64;
+    let [maps, reduces] = [job.maps, job.reduces].map(|tasks| u64::from(tasks.unwrap_or_default().total));
+    let time = Elapsed(job.finished_at().saturating_sub(job.submitted_at));
+    let mut lines = vec![format!("{} succeeded in {time}", job.id)];
+    if !job.output.is_empty() {
+        let written = of_tasks(if reduces > 0 { "REDUCE_OUTPUT_RECORDS" } else { "MAP_OUTPUT_RECORDS" });
+        lines.push(format!("  output: {} ({})", path(&job.output), Size(of_tasks("BYTES_WRITTEN"))));
+        lines.push(format!(
+            "  records: read {}, wrote {}",
+            Count(of_tasks("MAP_INPUT_RECORDS"), ""),
+            Count(written, "")
+        ));
+    }
+    let retried =
+        failed_attempts(job).map(|count| format!("; {count} failed on the way")).unwrap_or_default();
+    lines.push(format!("  tasks: {}, {}{retried}", Count(maps, "map"), Count(reduces, "reduce")));
+    if of_tasks("BYTES_READ") > 0 {
+        lines.push(format!("  locality: {}", locality(&counters)));
+    }
+    lines.join("\n")
+}
+
+fn locality(counters: &Counters) -> String {
+    let levels = [
+        ("DATA_LOCAL_MAPS", "node-local"),
+        ("RACK_LOCAL_MAPS", "rack-local"),
+        ("DATACENTER_LOCAL_MAPS", "in the data centre"),
+        ("OTHER_LOCAL_MAPS", "remote"),
+    ];
+    let counts = levels.map(|(name, level)| (counters.get(JOB_GROUP, name) as u64, level));
+    let counts: Vec<_> = counts
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, level)| format!("{} {level}", Count(*count, "map")))
+        .collect();
+    if counts.is_empty() { "the input has no block locations".into() } else { counts.join(", ") }
 }

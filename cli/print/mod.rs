@@ -1,7 +1,9 @@
 //! Results go to standard output, for people or as JSON. Messages go to standard error.
 
+pub mod diagnosis;
 pub mod job;
 pub mod plan;
+pub mod progress;
 pub mod transfer;
 
 use std::fmt::Display;
@@ -25,9 +27,13 @@ pub fn harmless(text: &str) -> String {
     shown
 }
 
+fn one_line(text: &str) -> String {
+    harmless(text).replace(['\n', '\t'], " ")
+}
+
 pub fn message(text: impl Display) {
     // With nowhere to report to, there is nothing more to do.
-    let _ = io::stderr().write_all(harmless(&format!("{text}\n")).as_bytes());
+    let _ = progress::SCREEN.suspend(|| io::stderr().write_all(harmless(&format!("{text}\n")).as_bytes()));
 }
 
 /// A reader that has seen enough, such as `head`, is no error.
@@ -54,7 +60,7 @@ pub fn result(global: &Global, value: &Value, for_people: impl FnOnce(&Value) ->
 pub fn cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
-        Value::String(text) => harmless(text).replace(['\n', '\t'], " "),
+        Value::String(text) => one_line(text),
         Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(" "),
         other => other.to_string(),
     }

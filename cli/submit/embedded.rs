@@ -6,8 +6,8 @@ use mrs_client::Client;
 use mrs_jobtracker::JobTracker;
 use mrs_tasktracker::{Shutdown, default_slots};
 
-use super::TemporaryFolder;
-use crate::{Error, Result};
+use super::{TemporaryFolder, last_failure};
+use crate::{Error, Result, print};
 
 const POLL: Duration = Duration::from_millis(1);
 
@@ -37,7 +37,13 @@ pub async fn run(work: impl AsyncFnOnce(&Client) -> Result<()>) -> Result<()> {
         while client.trackers().await?.is_empty() {
             tokio::time::sleep(POLL).await;
         }
-        work(&client).await
+        let outcome = work(&client).await;
+        if let Err(Error::JobEnded(job)) = &outcome
+            && let Err(error) = last_failure::keep(&client, job).await
+        {
+            print::message(format_args!("warning: {error}"));
+        }
+        outcome
     };
     let outcome = tokio::select! {
         outcome = work => outcome,

@@ -3,6 +3,7 @@
 mod arguments;
 pub mod embedded;
 mod interruptible;
+pub mod last_failure;
 mod temporary;
 
 use std::fs::File;
@@ -92,7 +93,7 @@ impl Session<'_> {
                 );
             }
             let Some(status) = self.run_job(driver, client, spec).await? else { break };
-            let logs = self.pass_on_logs(client, &status.id).await;
+            let logs = self.pass_on_logs(client, &status).await;
             view::ending(self.global, &status).and(logs)?;
             mention_skipped_records(&status);
             driver.answer(&status);
@@ -120,12 +121,12 @@ impl Session<'_> {
         see_through(&mut self.signals, client, id, interrupted).await.map(Some)
     }
 
-    async fn pass_on_logs(&mut self, client: &Client, job: &str) -> Result<()> {
-        // A cluster keeps them for `mrs job logs`.
-        if self.arguments.logs.is_none() && !self.is_embedded {
+    async fn pass_on_logs(&mut self, client: &Client, job: &JobStatus) -> Result<()> {
+        // `mrs job logs` has those on a cluster, and that of an attempt which failed its job.
+        if self.arguments.logs.is_none() && (!self.is_embedded || job.fatal_attempt().is_some()) {
             return Ok(());
         }
-        let log = client.logs(job).await?;
+        let log = client.logs(&job.id).await?;
         match (&self.arguments.logs, &mut self.logs) {
             _ if log.is_empty() => {}
             (Some(path), Some(file)) => file.write_all(&log).map_err(Error::cannot("write", path))?,

@@ -27,19 +27,26 @@ impl Client {
         call!(self, details_stub.read_logs, *query)
     }
 
-    /// All that the job's tasks have printed so far, under headings that name the attempts.
-    pub async fn logs(&self, job: &str) -> Result<Vec<u8>> {
-        let mut query = LogQuery { job: job.into(), ..LogQuery::default() };
-        let (mut headings, mut text) = (LogHeadings::default(), Vec::new());
+    /// Every page that there is now, from the query's offset on.
+    pub async fn log_entries(&self, mut query: LogQuery) -> Result<Vec<LogEntry>> {
+        let mut entries = Vec::new();
         loop {
             let page = self.read_logs(&query).await?;
-            text.extend(headings.render(&page.entries));
+            entries.extend(page.entries);
             if page.is_at_end {
-                text.extend(headings.finish());
-                return Ok(text);
+                return Ok(entries);
             }
             query.offset = page.next_offset;
         }
+    }
+
+    /// All that the job's tasks have printed so far, under headings that name the attempts.
+    pub async fn logs(&self, job: &str) -> Result<Vec<u8>> {
+        let entries = self.log_entries(LogQuery { job: job.into(), ..LogQuery::default() }).await?;
+        let mut headings = LogHeadings::default();
+        let mut text = headings.render(&entries);
+        text.extend(headings.finish());
+        Ok(text)
     }
 
     /// What it takes to run a map attempt again. For the job's owner and admins.

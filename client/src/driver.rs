@@ -10,13 +10,13 @@ use mrs_proto::program::Source;
 use mrs_proto::transport::random_token;
 use mrs_proto::{
     BUILT_IN_COMMAND, DriverRequest, DriverStart, JobSpec, JobStatus, Program, ROLE_VARIABLE, bytes_to_path,
-    side_files,
+    path_to_bytes, side_files,
 };
 use tokio::process::{Child, Command};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::datasets::Datasets;
-use crate::request::{JobProgram, check_platform, make_paths_absolute};
+use crate::request::{JobProgram, absolute, check_executable, make_paths_absolute};
 use crate::{Client, Error, JobRequest, Result};
 
 /// A running driver, for a caller that wants a hand in each job. [`Client::start`] is the simple way.
@@ -47,7 +47,7 @@ impl Driver {
         let arguments = request.arguments.iter().map(|word| word.as_encoded_bytes().to_vec()).collect();
         let start = DriverStart { defaults: Some(defaults), arguments, dataset_prefix: datasets.prefix() };
         if let JobProgram::Executable(path) = &request.program {
-            check_platform(path)?;
+            check_executable(path)?;
         }
         let mut command = command(request).map_err(Error::Driver)?;
         let (mut socket, theirs) = ChildSocket::pair().map_err(Error::Driver)?;
@@ -106,13 +106,19 @@ impl Driver {
 
     /// Makes sure that the cluster has the job's program and side files, and names them in `spec`.
     pub async fn ship(&mut self, client: &Client, spec: &mut JobSpec) -> Result<()> {
-        let source = match self.program.clone() {
-            JobProgram::BuiltIn(name) => Source::BuiltIn(name),
-            JobProgram::Executable(path) => Source::Executable(self.upload_once(client, &path).await?),
+        let (source, path) = match self.program.clone() {
+            JobProgram::BuiltIn(name) => (Source::BuiltIn(name), Vec::new()),
+            JobProgram::Executable(path) => {
+                (Source::Executable(self.upload_once(client, &path).await?), path_to_bytes(absolute(&path)?))
+            }
         };
         let version = Some(&self.version[..]).filter(|told| !told.is_empty()).unwrap_or(mrs_proto::VERSION);
-        spec.program =
-            Some(Program { source: Some(source), platform: mrs_proto::platform(), version: version.into() });
+        spec.program = Some(Program {
+            source: Some(source),
+            platform: mrs_proto::platform(),
+            version: version.into(),
+            path,
+        });
         for file in &mut spec.side_files {
             let path = bytes_to_path(&file.path);
             if !path.is_absolute() || path.metadata().is_ok_and(|found| !found.is_file()) {

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use mrs_proto::{JobSpec, Priority, SideFile, bytes_to_path, path_to_bytes};
-use object::{Object, ReadCache};
+use mrs_proto::{JOB_SIGNATURE, JobSpec, Priority, SideFile, bytes_to_path, path_to_bytes};
+use object::{Object, ObjectSegment, ReadCache};
 
 use crate::{Error, Result};
 
@@ -127,21 +127,33 @@ pub(crate) fn make_paths_absolute(spec: &mut JobSpec) -> Result<()> {
     Ok(())
 }
 
-/// The system's own message for a foreign executable would not say what is wrong with it.
-pub(crate) fn check_platform(executable: &Path) -> Result<()> {
-    let (built, here) = (platform_of(executable)?, platform_of("/proc/self/exe".as_ref())?);
-    if built == here {
-        Ok(())
-    } else {
-        Err(Error::ForeignExecutable { path: executable.into(), built, here })
+/// The system's own message for a foreign executable would not say what is wrong with it, and one that is no job
+/// might do anything, or never answer.
+pub(crate) fn check_executable(path: &Path) -> Result<()> {
+    let (built, here) = (examine(path, platform)?, examine("/proc/self/exe".as_ref(), platform)?);
+    if built != here {
+        return Err(Error::ForeignExecutable { path: path.into(), built, here });
     }
+    let is_signed = |file: &Executable<'_>| {
+        let mut loaded = file.segments().filter_map(|segment| segment.data().ok());
+        loaded.any(|bytes| memchr::memmem::find(bytes, JOB_SIGNATURE.as_bytes()).is_some())
+    };
+    let cause =
+        "it never calls `Program::run`; for a script or any other command, use `mrs streaming`".into();
+    examine(path, is_signed)?.then_some(()).ok_or_else(|| Error::NotAJob { path: path.into(), cause })
 }
 
+type Executable<'a> = object::File<'a, &'a ReadCache<File>>;
+
 /// The processor and executable format, as the file's header gives them.
-fn platform_of(path: &Path) -> Result<String> {
+fn platform(file: &Executable<'_>) -> String {
+    format!("{:?} ({:?})", file.architecture(), file.format()).to_lowercase()
+}
+
+fn examine<T>(path: &Path, look: impl Fn(&Executable<'_>) -> T) -> Result<T> {
     let contents =
         ReadCache::new(File::open(path).map_err(|cause| Error::Read { path: path.into(), cause })?);
     let file = object::File::parse(&contents)
         .map_err(|error| Error::NotAJob { path: path.into(), cause: error.to_string() })?;
-    Ok(format!("{:?} ({:?})", file.architecture(), file.format()).to_lowercase())
+    Ok(look(&file))
 }

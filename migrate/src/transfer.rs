@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use mrs_client::Client;
 use mrs_proto::program::Source;
 use mrs_proto::{
-    Empty, JobSpec, JobState, JobStatus, Message, Program, TransferOptions, TransferReport, TransferSpec,
-    path_to_bytes,
+    Empty, JobSpec, JobStatus, Message, Program, TransferOptions, TransferReport, TransferSpec, path_to_bytes,
 };
 
 use crate::Rounds;
@@ -42,7 +41,7 @@ pub enum TransferError {
     #[error(transparent)]
     Client(#[from] mrs_client::Error),
     /// It failed or was killed.
-    #[error("{} {} {}", .0.id, if .0.state() == JobState::Killed { "was" } else { "failed:" }, .0.error())]
+    #[error("{}", mrs_client::describe_ending(.0))]
     JobEnded(Box<JobStatus>),
     /// Nothing was changed. The findings name each file.
     #[error("{}", .job.error())]

@@ -33,8 +33,14 @@ pub use transfer::usual_delete_cap;
 /// The version of `mrs`.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Set to `driver` or `worker` in a job's executable, to tell it what it was started for.
+/// Set to `driver`, `worker` or `rerun` in a job's executable, to tell it what it was started for.
 pub const ROLE_VARIABLE: &str = "MRS_ROLE";
+
+/// In the role `rerun`, names the abstract Unix socket at which the one task is to be had.
+pub const RERUN_VARIABLE: &str = "MRS_RERUN_SOCKET";
+
+/// Every job's executable can say this, so one that lacks the words is no job and need not be tried.
+pub const JOB_SIGNATURE: &str = "this is a MapReduce job, and `mrs` is needed to run it";
 
 /// Names the cluster file when `--cluster` does not.
 pub const CLUSTER_VARIABLE: &str = "MRS_CLUSTER";

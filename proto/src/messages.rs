@@ -98,6 +98,13 @@ impl JobState {
     }
 }
 
+impl crate::JobStatus {
+    /// The attempt that failed the job, if one did.
+    pub fn fatal_attempt(&self) -> Option<crate::AttemptId> {
+        self.failures.iter().find(|group| group.is_fatal)?.attempt.parse().ok()
+    }
+}
+
 impl crate::AcceptedJob {
     /// Whether the job copies another site's files here, and so ignores the gates.
     pub fn is_replication(&self) -> bool {

@@ -40,6 +40,37 @@ impl fmt::Display for Size {
     }
 }
 
+/// A number with its thousands set apart, and the noun that it counts, if any: `1,200 maps`.
+pub struct Count(pub u64, pub &'static str);
+
+impl fmt::Display for Count {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            0..1000 => write!(f, "{}", self.0)?,
+            number => write!(f, "{},{:03}", Self(number / 1000, ""), number % 1000)?,
+        }
+        match self {
+            Self(_, "") => Ok(()),
+            Self(1, noun) => write!(f, " {noun}"),
+            Self(_, noun) => write!(f, " {noun}s"),
+        }
+    }
+}
+
+/// A span of milliseconds, in its two largest units.
+pub struct Elapsed(pub u64);
+
+impl fmt::Display for Elapsed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 / 1000 {
+            seconds @ 0..60 if seconds >= 10 || self.0.is_multiple_of(1000) => write!(f, "{seconds} s"),
+            0..60 => write!(f, "{:.2} s", self.0 as f64 / 1000.0),
+            seconds @ 60..3600 => write!(f, "{}m {:02}s", seconds / 60, seconds % 60),
+            seconds => write!(f, "{}h {:02}m", seconds / 3600, seconds / 60 % 60),
+        }
+    }
+}
+
 /// Milliseconds since 1970, shown to the second in UTC.
 #[cfg(feature = "grpc")]
 pub struct Time(pub u64);
@@ -89,6 +120,17 @@ pub fn with_causes(error: &dyn Error) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn counts_and_spans_read_as_people_write_them() {
+        let counts = [Count(1, "map"), Count(0, "map"), Count(1_002_030, "")];
+        assert_eq!(counts.map(|count| count.to_string()), ["1 map", "0 maps", "1,002,030"]);
+        let spans = [1500, 3000, 12_345, 61_000, 7_380_000];
+        assert_eq!(
+            spans.map(|millis| Elapsed(millis).to_string()),
+            ["1.50 s", "3 s", "12 s", "1m 01s", "2h 03m"]
+        );
+    }
 
     #[test]
     fn numbers_in_names_sort_by_value() {

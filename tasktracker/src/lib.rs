@@ -11,9 +11,11 @@ mod health;
 mod link;
 mod peers;
 mod programs;
+mod rerun;
 mod shuffle;
 mod start;
 mod tracker;
 mod worker;
 
+pub use rerun::{Rerun, RerunError};
 pub use start::{Error, Options, Shutdown, default_slots, run};

@@ -35,7 +35,7 @@ fn each_mistake_is_named() {
         ("wordcount --input in --output out -- extra", "extra"),
         ("wordcont --input in --output out", "wordcount, sort"),
         ("./in --input in --output out", "not a program built on mr-api"),
-        ("/bin/true --input in --output out", "built on mr-api?"),
+        ("/bin/cat --input in --output out", "not a program built on mr-api"),
         ("join --input in --output out", "exactly 2 --input"),
         ("grep --input in --output out", "REGEX"),
         ("grep --input in --output out -- '('", "unclosed group"),

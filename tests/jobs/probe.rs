@@ -63,6 +63,10 @@ fn count() -> Stage {
                     return Err("cannot reduce this".into());
                 }
                 out.write((word, counts.sum::<u64>()));
+                let go = out.property("probe.go").filter(|_| word == "!slow").map(Path::new);
+                while go.is_some_and(|go| !go.exists()) {
+                    std::thread::sleep(Duration::from_millis(10));
+                }
                 Ok(())
             },
         )

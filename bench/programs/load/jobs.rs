@@ -36,7 +36,7 @@ pub async fn submit(arguments: Arguments) -> crate::Result {
         .map(|kind| (format!("mapreduce.{kind}.speculative"), arguments.speculate.to_string()));
     let spec = JobSpec {
         name: "load".into(),
-        program: Some(Program { source: Some(source), platform, version }),
+        program: Some(Program { source: Some(source), platform, version, ..Program::default() }),
         generated_maps: Some(arguments.maps),
         reducers: Some(arguments.reduces).filter(|&reduces| reduces > 0),
         shuffle: if arguments.reduces > 0 { Shuffle::Hashed } else { Shuffle::MapOnly }.into(),

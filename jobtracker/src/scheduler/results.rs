@@ -71,6 +71,7 @@ impl Scheduler {
             failure.blame() == Blame::Data || failures >= job.policy(attempt.task.kind).max_attempts;
         let account = format!("{}\n  host: {host}\n  attempt: {attempt}", failure.message);
         if is_final {
+            job.chronicle.failures.mark_fatal(attempt);
             let tries =
                 if failures > 1 { format!(", the last of {failures} that failed") } else { String::new() };
             return self.fail(attempt.job(), failure.blame(), account + &tries);

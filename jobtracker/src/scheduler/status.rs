@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use mrs_proto::program::Source;
-use mrs_proto::{JobId, JobStatus, TrackerState, TrackerStatus, Waiting};
+use mrs_proto::{AttemptId, JobId, JobStatus, TrackerState, TrackerStatus, Waiting};
 
 use super::Scheduler;
 use super::admission::misfit;
@@ -25,6 +25,10 @@ impl Scheduler {
 
     pub fn is_unfinished(&self, id: JobId) -> bool {
         self.jobs.contains_key(&id)
+    }
+
+    pub fn is_running(&self, attempt: AttemptId) -> bool {
+        self.jobs.get(&attempt.job()).is_some_and(|job| job.attempts.contains_key(&attempt))
     }
 
     pub fn knows(&self, id: JobId) -> bool {

@@ -169,7 +169,11 @@ impl job_tracker_server::JobTracker for ClientApi {
         {
             let _ = tokio::time::timeout(wait.min(MAX_WAIT), ending.cancelled()).await;
         }
-        Ok(self.status(id).await?.into())
+        let mut status = self.status(id).await?;
+        if status.state() == mrs_proto::JobState::Failed {
+            status.failures = block_in_place(|| self.0.chronicles.load(id)).failures;
+        }
+        Ok(status.into())
     }
 
     async fn list_jobs(&self, request: Request<Empty>) -> Reply<JobList> {

@@ -94,13 +94,16 @@ impl job_details_server::JobDetails for DetailApi {
     async fn read_logs(&self, mut request: Request<LogQuery>) -> Reply<LogPage> {
         let LogQuery { job, mut attempt, mut offset, wait_millis, tail } = request.get_ref().clone();
         let id = self.own_job(&mut request, &job).await?;
+        let mut ending = self.shared().ending_of(id).await?;
         if !attempt.is_empty() {
-            attempt = parse_id::<AttemptId>(&attempt)?.to_string();
+            let one: AttemptId = parse_id(&attempt)?;
+            let is_running = self.shared().core.ask(move |scheduler| scheduler.is_running(one)).await?;
+            (attempt, ending) = (one.to_string(), ending.filter(|_| is_running));
         } else if tail {
             offset = block_in_place(|| self.shared().logs.last_page(id));
         }
         let deadline = Instant::now() + Duration::from_millis(wait_millis).min(MAX_WAIT);
-        let (logs, ending) = (&self.shared().logs, self.shared().ending_of(id).await?);
+        let logs = &self.shared().logs;
         let mut growth = logs.growth.subscribe();
         loop {
             let has_ended = ending.as_ref().is_none_or(|ending| ending.is_cancelled());

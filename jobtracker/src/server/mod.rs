@@ -150,7 +150,11 @@ impl JobTracker {
 
     /// Returns once it is listening. Needs tokio's multi-threaded runtime.
     pub async fn start(options: Options) -> Result<Self, Error> {
-        let files = reload::SettingsFiles { conf: options.conf, topology: options.topology };
+        let files = reload::SettingsFiles {
+            conf: options.conf,
+            topology: options.topology,
+            is_embedded: options.temporary,
+        };
 
         let planner = Planner {
             topology: Topology::default(),

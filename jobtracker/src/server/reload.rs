@@ -13,10 +13,13 @@ use crate::state::Journal;
 use crate::topology::Sources;
 
 const RELOAD_PERIOD: Duration = Duration::from_millis(500);
+/// With one tracker, heartbeats cost nothing, and they are what moves the progress bars.
+const EMBEDDED_HEARTBEAT: Duration = Duration::from_millis(250);
 
 pub(super) struct SettingsFiles {
     pub conf: Vec<PathBuf>,
     pub topology: Option<PathBuf>,
+    pub is_embedded: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -28,6 +31,9 @@ pub(super) struct Loaded {
 impl SettingsFiles {
     pub fn load(&self, journal: &Journal) -> Result<Loaded, Error> {
         let mut config = Config::load(&self.conf)?;
+        if self.is_embedded {
+            config.heartbeat = EMBEDDED_HEARTBEAT;
+        }
         let own_queues = std::mem::replace(&mut config.queues, journal.inherited_queues()?);
         config.queues.extend(own_queues);
         Ok(Loaded { sources: Sources::load(self.topology.as_deref(), &config)?, config })

@@ -36,7 +36,15 @@ impl TaskLogs {
             return Ok(());
         }
         let (heading, mut lines) = (format!("{attempt}\t{}\t", host.escape_debug()), Vec::new());
-        text.chunks(MAX_ENTRY_BYTES).for_each(|piece| encode(&heading, piece, &mut lines));
+        let mut rest = text;
+        while !rest.is_empty() {
+            // Not in the middle of a character, which takes up to four bytes.
+            let is_boundary = |&at: &usize| rest.get(at).is_none_or(|byte| byte & 0xc0 != 0x80);
+            let length = (MAX_ENTRY_BYTES..MAX_ENTRY_BYTES + 4).find(is_boundary).unwrap_or(MAX_ENTRY_BYTES);
+            let (piece, later) = rest.split_at(length.min(rest.len()));
+            encode(&heading, piece, &mut lines);
+            rest = later;
+        }
         if size + lines.len() as u64 >= MAX_JOB_LOG.0 {
             let notice = format!(
                 "\n[mrs: the job's log has reached the limit of {MAX_JOB_LOG}; the rest is dropped]\n"

@@ -59,7 +59,8 @@ fn a_job_that_no_tracker_can_run_is_refused_and_otherwise_keeps_to_those_that_ca
     let needs = |source, memory| {
         let mut job = job(2, 0);
         let brief = job.brief.as_mut().unwrap();
-        brief.program = Some(Program { source, platform: "arm".into(), version: "9".into() });
+        brief.program =
+            Some(Program { source, platform: "arm".into(), version: "9".into(), ..Program::default() });
         brief.setup.as_mut().unwrap().memory = memory;
         job
     };

@@ -14,7 +14,7 @@ pub use dataset::{Dataset, Files};
 pub(crate) use driver::drive;
 pub use driver::{Driver, Ending, Finished};
 pub use job::{Job, Registered};
-use mrs_proto::ROLE_VARIABLE;
+use mrs_proto::{JOB_SIGNATURE, ROLE_VARIABLE};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -101,6 +101,7 @@ impl Program {
     pub fn run(self) -> ExitCode {
         let outcome = match std::env::var(ROLE_VARIABLE).as_deref() {
             Ok("worker") => take_socket().and_then(|socket| worker::serve(socket, &self.stages)),
+            Ok("rerun") => worker::rerun(&self.stages),
             Ok("driver") => take_socket().and_then(|socket| driver::serve(socket, self.driver)),
             _ => hand_over(),
         };
@@ -136,6 +137,5 @@ fn hand_over() -> Result {
         .arg(std::env::current_exe()?)
         .args(std::env::args_os().skip(1))
         .exec();
-    Err(format!("this is a MapReduce job, and `mrs` is needed to run it: {cause}; put `mrs` on the PATH")
-        .into())
+    Err(format!("{JOB_SIGNATURE}: {cause}; put `mrs` on the PATH").into())
 }

@@ -3,14 +3,15 @@
 mod panic;
 
 use std::io::{self, Write};
-use std::os::unix::net::UnixStream;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixStream};
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use mrs_proto::offspring::{MARK_VARIABLE, kill_marked};
 use mrs_proto::worker_report::Report;
-use mrs_proto::{JobSetup, Progress, Task, WorkerReport, bytes_to_path, frame};
+use mrs_proto::{JobSetup, Progress, RERUN_VARIABLE, Task, WorkerReport, bytes_to_path, frame};
 pub(crate) use panic::catch_panic;
 use rustix::process::{Signal, kill_current_process_group};
 
@@ -37,6 +38,15 @@ pub(crate) fn serve(socket: UnixStream, stages: &[(String, ErasedStage)]) -> Res
         send(&socket, || Some(report))?;
     }
     Ok(())
+}
+
+/// For `mrs job rerun-task`: one task, on this thread alone, with standard input left to a debugger.
+pub(crate) fn rerun(stages: &[(String, ErasedStage)]) -> Result {
+    let socket = UnixStream::connect_addr(&SocketAddr::from_abstract_name(std::env::var(RERUN_VARIABLE)?)?)?;
+    let (setup, task): (JobSetup, Task) = (frame::read(&socket)?, frame::read(&socket)?);
+    std::env::set_current_dir(bytes_to_path(&task.working_folder))?;
+    let report = Some(run_task(&setup, &task, stages, Variation::default()));
+    Ok(frame::write(&socket, &WorkerReport { report })?)
 }
 
 pub(crate) fn run_task(

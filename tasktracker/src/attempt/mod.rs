@@ -18,7 +18,7 @@ use mrs_proto::{
     path_to_bytes,
 };
 use mrs_storage::commit::Output;
-use storage::StorageSocket;
+pub(crate) use storage::{StorageSocket, listen_privately};
 use tokio::task::block_in_place;
 use uploads::UploadRecorder;
 
@@ -170,8 +170,7 @@ impl Attempt<'_> {
         let storage = StorageSocket::open_if_needed(
             &attempt,
             &parts,
-            output.filter(|_| output_folder.is_none()),
-            uploads,
+            output.filter(|_| output_folder.is_none()).map(|output| (output, uploads)),
         )
         .map_err(Stop::Socket)?;
         let mut shares = Vec::new();

@@ -20,51 +20,67 @@ use tokio_util::task::AbortOnDropHandle;
 use super::uploads::UploadRecorder;
 
 /// Takes requests until it is dropped. Those under way end when the worker's end of them closes.
-pub(super) struct StorageSocket {
+pub(crate) struct StorageSocket {
     pub name: String,
     _accepting: AbortOnDropHandle<()>,
-    _over: DropGuard,
+    _over: Option<DropGuard>,
 }
 
 /// All that the worker may ask for.
 struct Allowed {
     attempt: String,
     inputs: HashSet<Vec<u8>>,
-    output: Option<Output>,
-    uploads: UploadRecorder,
+    output: Option<(Output, UploadRecorder)>,
 }
 
 impl StorageSocket {
     pub fn open_if_needed(
         attempt: &str,
         parts: &[Part],
-        output: Option<Output>,
-        uploads: UploadRecorder,
+        output: Option<(Output, UploadRecorder)>,
     ) -> io::Result<Option<Self>> {
         let inputs: HashSet<_> =
             parts.iter().filter(|part| !part.is_plain()).map(|part| part.path.clone()).collect();
         if inputs.is_empty() && output.is_none() {
             return Ok(None);
         }
-        let over = uploads.over.clone().drop_guard();
-        let allowed = Arc::new(Allowed { attempt: attempt.into(), inputs, output, uploads });
-        // Abstract, because a socket's path may be no longer than 107 bytes and a work folder's can be.
-        let name = format!("mrs-{}", random_token());
-        let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
-        listener.set_nonblocking(true)?;
-        let listener = tokio::net::UnixListener::from_std(listener)?;
-        let accepting = tokio::spawn(async move {
-            while let Ok((stream, _)) = listener.accept().await {
-                // Any local user can reach an abstract socket.
-                let is_ours =
-                    stream.peer_cred().is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw());
-                if is_ours && let Ok(stream) = stream.into_std() {
-                    allowed.clone().serve_on_own_thread(stream);
-                }
-            }
-        });
-        Ok(Some(Self { name, _accepting: AbortOnDropHandle::new(accepting), _over: over }))
+        let over = output.as_ref().map(|(_, uploads)| uploads.over.clone().drop_guard());
+        let allowed = Allowed { attempt: attempt.into(), inputs, output };
+        let (name, accepting) = listen_privately(move |stream| drop(allowed.serve(&stream)))?;
+        Ok(Some(Self { name, _accepting: accepting, _over: over }))
     }
+}
+
+/// Opens a socket for this user's processes until the handle is dropped, and returns its name.
+///
+/// Each connection has a thread, for as long as it is open. In tokio's bounded pool, tasks with many open files
+/// would wait for each other for ever. If there is no thread to be had, the worker sees a hang-up.
+pub(crate) fn listen_privately(
+    serve: impl Fn(UnixStream) + Send + Sync + 'static,
+) -> io::Result<(String, AbortOnDropHandle<()>)> {
+    // Abstract, because a socket's path may be no longer than 107 bytes and a work folder's can be.
+    let name = format!("mrs-{}", random_token());
+    let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
+    listener.set_nonblocking(true)?;
+    let (listener, serve) = (tokio::net::UnixListener::from_std(listener)?, Arc::new(serve));
+    let accepting = tokio::spawn(async move {
+        while let Ok((stream, _)) = listener.accept().await {
+            // Any local user can reach an abstract socket.
+            let is_ours =
+                stream.peer_cred().is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw());
+            if is_ours
+                && let Ok(stream) = stream.into_std()
+                && stream.set_nonblocking(false).is_ok()
+            {
+                let (serve, runtime) = (serve.clone(), tokio::runtime::Handle::current());
+                let _ = std::thread::Builder::new().spawn(move || {
+                    let _entered = runtime.enter();
+                    serve(stream)
+                });
+            }
+        }
+    });
+    Ok((name, AbortOnDropHandle::new(accepting)))
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -84,19 +100,8 @@ enum RelayError {
 }
 
 impl Allowed {
-    /// A thread is held for as long as its file is open. In tokio's bounded pool, tasks with many open files
-    /// would wait for each other for ever. If there is no thread to be had, the worker sees a hang-up.
-    fn serve_on_own_thread(self: Arc<Self>, stream: UnixStream) {
-        let runtime = tokio::runtime::Handle::current();
-        let _ = std::thread::Builder::new().spawn(move || {
-            let _entered = runtime.enter();
-            self.serve(&stream)
-        });
-    }
-
     /// An error here is the worker hanging up, which its attempt reports.
     fn serve(&self, stream: &UnixStream) -> io::Result<()> {
-        stream.set_nonblocking(false)?;
         let outcome = match frame::read::<StorageRequest>(stream)?.request {
             Some(Request::Read(part)) => self.read(&part, stream),
             Some(Request::Create(name)) => self.write(name, stream),
@@ -152,11 +157,12 @@ impl Allowed {
     }
 
     fn write(&self, name: String, stream: &UnixStream) -> Result<Frame, RelayError> {
-        let (output, path) = self.output.as_ref().zip(commit::inside(&name)).ok_or(RelayError::NotAllowed)?;
+        let ((output, uploads), path) =
+            self.output.as_ref().zip(commit::inside(&name)).ok_or(RelayError::NotAllowed)?;
         let (mut file, target) =
             (output.committer().create(output, &self.attempt, path)?, output.location.join(path));
         if let Some(id) = file.upload_id() {
-            self.uploads.record(output, Upload { name: name.clone(), id: id.into() })?;
+            uploads.record(output, Upload { name: name.clone(), id: id.into() })?;
         }
         let mut size = 0;
         loop {

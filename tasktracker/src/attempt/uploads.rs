@@ -12,7 +12,7 @@ use tonic::{Code, Status};
 const PAUSE: Duration = Duration::from_millis(250);
 
 /// For one attempt.
-pub(super) struct UploadRecorder {
+pub(crate) struct UploadRecorder {
     pub jobtracker: InterTrackerClient<Authorized>,
     pub job: JobId,
     /// Cancelled when the attempt is over.

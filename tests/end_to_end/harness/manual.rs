@@ -101,5 +101,6 @@ pub fn shell(sandbox: &Sandbox, page: &str, stage: &str) -> Command {
     }
     shell.env("MRS_SOURCE", SOURCE).env("TMPDIR", sandbox.path("tmp"));
     shell.env("XDG_DATA_HOME", sandbox.path("data-home"));
+    shell.env("XDG_STATE_HOME", sandbox.path("state-home"));
     shell
 }

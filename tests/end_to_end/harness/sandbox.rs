@@ -10,11 +10,13 @@ use super::{Finished, Process, sorted, wait_for};
 
 pub struct Sandbox {
     folder: TempDir,
+    /// For what `mrs` keeps in a user's home.
+    home: TempDir,
 }
 
 impl Sandbox {
     pub fn new() -> Self {
-        let sandbox = Self { folder: tempfile::tempdir().unwrap() };
+        let sandbox = Self { folder: tempfile::tempdir().unwrap(), home: tempfile::tempdir().unwrap() };
         fs::create_dir(sandbox.path("tmp")).unwrap();
         sandbox
     }
@@ -41,6 +43,7 @@ impl Sandbox {
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).current_dir(&self.folder);
         command.env("TMPDIR", self.path("tmp")).env_remove("MRS_CLUSTER").env_remove("RUST_BACKTRACE");
+        command.env("XDG_STATE_HOME", self.home.path());
         command
     }
 

@@ -30,10 +30,10 @@ pub(in crate::scheduler) struct Attempt {
 }
 
 impl Attempt {
-    /// Of its input, from 0 to 1.
+    /// Of its input. Never quite all, since it is not done.
     pub(super) fn share_read(&self) -> f64 {
         self.progress
-            .map_or(0.0, |(Progress { done, total }, _)| done.min(total) as f64 / total.max(1) as f64)
+            .map_or(0.0, |(Progress { done, total }, _)| (done as f64 / total.max(1) as f64).min(0.99))
     }
 }
 

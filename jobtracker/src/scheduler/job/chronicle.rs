@@ -48,7 +48,7 @@ pub(in crate::scheduler) struct Chronicle {
     ended: Roll<AttemptEntry>,
     places: Roll<AttemptPlace>,
     reducers: Roll<ReducerLoad>,
-    pub(super) failures: Failures,
+    pub failures: Failures,
     pub is_partial: bool,
 }
 

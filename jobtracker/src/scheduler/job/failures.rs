@@ -9,7 +9,7 @@ const MAX_GROUPS: usize = 20;
 const MAX_HOSTS: usize = 5;
 
 #[derive(Clone, Default)]
-pub(super) struct Failures {
+pub(in crate::scheduler) struct Failures {
     /// Each with the [`essence`] of its cause.
     groups: Vec<(Arc<str>, Arc<FailureGroup>)>,
     others: u32,
@@ -29,17 +29,25 @@ impl Failures {
             return 0;
         }
         if at == self.groups.len() {
-            let input = input.map(str::to_owned).or_else(|| describe_input(parts)).unwrap_or_default();
-            let (blame, attempt) = (failure.blame, attempt.to_string());
-            let group = FailureGroup { blame, cause, attempt, input, ..FailureGroup::default() };
-            self.groups.push((essence.into(), Arc::new(group)));
+            self.groups.push((essence.into(), Arc::default()));
         }
         let group = Arc::make_mut(&mut self.groups[at].1);
+        group.input = input.map(str::to_owned).or_else(|| describe_input(parts)).unwrap_or_default();
+        (group.blame, group.cause, group.attempt) = (failure.blame, cause, attempt.to_string());
         group.count += 1;
-        if group.hosts.len() < MAX_HOSTS && !group.hosts.iter().any(|known| known == host) {
-            group.hosts.push(host.into());
+        match group.hosts.iter().any(|known| known == host) {
+            true => {}
+            false if group.hosts.len() < MAX_HOSTS => group.hosts.push(host.into()),
+            false => group.has_more_hosts = true,
         }
         at as u32 + 1
+    }
+
+    /// The attempt that was added last has failed the job.
+    pub fn mark_fatal(&mut self, attempt: AttemptId) {
+        for (_, group) in self.groups.iter_mut().filter(|(_, group)| group.attempt == attempt.to_string()) {
+            Arc::make_mut(group).is_fatal = true;
+        }
     }
 
     /// Also how many failures are in none of them.
