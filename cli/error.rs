@@ -70,6 +70,11 @@ pub enum Error {
     Move(#[from] mrs_migrate::MoveError),
     #[error(transparent)]
     Ui(#[from] mrs_web::Error),
+    #[error(transparent)]
+    Streaming(#[from] crate::streaming::StreamingError),
+    /// An error of `mrs streaming`, which exits as Hadoop's does.
+    #[error("{0}\nStreaming Command Failed!")]
+    StreamingFailed(Box<Error>),
     /// What would have been a refusal, had nothing run yet.
     #[error(transparent)]
     Midway(Box<Error>),
@@ -89,6 +94,7 @@ impl Error {
 
     pub fn exit_code(&self) -> u8 {
         match self {
+            Self::StreamingFailed(error) => crate::streaming::exit_code(error),
             Self::Client(error) if error.is_temporary() => TRY_LATER,
             Self::Move(error) if error.is_temporary() => TRY_LATER,
             Self::Move(error) if !error.is_refusal() => FAILED,

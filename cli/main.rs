@@ -5,6 +5,7 @@ mod error;
 mod logging;
 mod print;
 mod signals;
+mod streaming;
 mod submit;
 
 use std::path::PathBuf;
@@ -44,6 +45,8 @@ struct Global {
 enum Command {
     /// Run a job and wait for its result
     SubmitJob(submit::Arguments),
+    /// Run a Hadoop Streaming job, with Hadoop's options
+    Streaming(streaming::Arguments),
     /// List, inspect and control jobs
     #[command(subcommand)]
     Job(job::Command),
@@ -102,6 +105,7 @@ impl Global {
 fn main() -> ExitCode {
     let Arguments { global, command } = Arguments::parse();
     let outcome = match command {
+        Command::BuiltIn { name } if name == mrs_streaming::NAME => Ok(mrs_streaming::program().run()),
         Command::BuiltIn { name } => submit::built_in(&name).map(|job| (job.program)().run()),
         command => tokio::runtime::Runtime::new().map_err(Error::Runtime).and_then(|runtime| {
             let outcome = runtime.block_on(run(command, &global));
@@ -124,6 +128,7 @@ async fn run(command: Command, global: &Global) -> Result<()> {
     }
     match command {
         Command::SubmitJob(arguments) => submit::run(arguments, global).await,
+        Command::Streaming(arguments) => streaming::run(arguments, global).await,
         Command::Job(command) => job::run(command, global).await,
         Command::Gate(command) => gate::run(command, global).await,
         Command::Audit(command) => audit::run(command, global).await,

@@ -54,6 +54,16 @@ pub struct Arguments {
     /// very_high, high, normal, low or very_low [default: normal]
     #[arg(long, value_name = "P")]
     priority: Option<Priority>,
+    #[command(flatten)]
+    pub manner: Manner,
+    /// The job's own arguments
+    #[arg(last = true)]
+    pub job_arguments: Vec<OsString>,
+}
+
+// How to see a job through, whatever the job is.
+#[derive(clap::Args, Default)]
+pub struct Manner {
     /// Show the splits, and run nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -66,9 +76,6 @@ pub struct Arguments {
     /// When the job ends, write what its tasks printed to FILE, or with - to standard error
     #[arg(long, value_name = "FILE", conflicts_with = "detach")]
     pub logs: Option<PathBuf>,
-    /// The job's own arguments
-    #[arg(last = true)]
-    pub job_arguments: Vec<OsString>,
 }
 
 pub fn positive_size(text: &str) -> std::result::Result<u64, String> {

@@ -12,9 +12,9 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-pub use arguments::{Arguments, absolute, built_in, positive_size, property};
+pub use arguments::{Arguments, Manner, absolute, built_in, positive_size, property};
 pub use interruptible::{see_through, submit};
-use mrs_client::{Client, Driver};
+use mrs_client::{Client, Driver, JobRequest};
 use mrs_proto::counters::{Counters, SKIPPED_RECORDS, TASK_GROUP};
 use mrs_proto::{Accepted, JobSpec, JobStatus, bytes_to_path};
 pub use temporary::TemporaryFolder;
@@ -27,26 +27,23 @@ use crate::{Error, Global, Result};
 const HASTY_CLEAN_UP: Duration = Duration::from_secs(5);
 
 pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
+    run_request(&arguments.request()?, &arguments.manner, global).await
+}
+
+pub async fn run_request(request: &JobRequest, arguments: &Manner, global: &Global) -> Result<()> {
     let cluster = global.cluster_file()?;
     if arguments.detach && cluster.is_none() {
         return Err(Error::DetachWithoutCluster);
     }
     // A job on a cluster outlives the terminal.
     let signals = if cluster.is_some() { Signals::listen() } else { Signals::listen_with_hang_up() }?;
-    let request = arguments.request()?;
     let logs = arguments.logs.as_deref().filter(|path| *path != Path::new("-"));
     let logs = logs.map(|path| File::create(path).map_err(Error::cannot("create", path))).transpose()?;
     // With --json, standard output is for the JSON alone.
     let driver =
-        Driver::start(&request, if global.json { std::io::stderr().into() } else { Stdio::inherit() })?;
-    let mut session = Session {
-        arguments: &arguments,
-        global,
-        signals,
-        logs,
-        is_embedded: cluster.is_none(),
-        has_run: false,
-    };
+        Driver::start(request, if global.json { std::io::stderr().into() } else { Stdio::inherit() })?;
+    let mut session =
+        Session { arguments, global, signals, logs, is_embedded: cluster.is_none(), has_run: false };
     let outcome = match cluster {
         Some(cluster) => session.drive(driver, &Client::new(&cluster)?).await,
         None => embedded::run(async |client| session.drive(driver, client).await).await,
@@ -55,7 +52,7 @@ pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
 }
 
 struct Session<'a> {
-    arguments: &'a Arguments,
+    arguments: &'a Manner,
     global: &'a Global,
     signals: Signals,
     /// Of `--logs`, unless that is standard error.
@@ -96,6 +93,9 @@ impl Session<'_> {
             let logs = self.pass_on_logs(client, &status).await;
             view::ending(self.global, &status).and(logs)?;
             mention_skipped_records(&status);
+            crate::streaming::notes(&status)
+                .iter()
+                .for_each(|note| print::message(format_args!("warning: {note}")));
             driver.answer(&status);
         }
         Ok(())

@@ -140,6 +140,7 @@ impl Client {
                 Error::Unreachable { address: self.address(), cause: describe(status) }
             }
             Code::ResourceExhausted | Code::Aborted => Error::Busy(status.message().into()),
+            Code::AlreadyExists => Error::OutputExists(status.message().into()),
             Code::Unimplemented => Error::Refused("the JobTracker is too old for this; upgrade it".into()),
             _ => Error::Refused(status.message().into()),
         }

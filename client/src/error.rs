@@ -12,6 +12,9 @@ pub enum Error {
     /// Asking again would get the same answer.
     #[error("{0}")]
     Refused(String),
+    /// A refusal that scripts like to tell from the others.
+    #[error("{0}")]
+    OutputExists(String),
     #[error("the gate is {}; submit again later, or use --wait-for-gate", describe_closure(.0))]
     GateClosed(GateClosure),
     /// The cluster is at one of its limits.

@@ -14,12 +14,14 @@ mod progress;
 mod record;
 mod reduce;
 mod sort;
+mod sorter;
 
 pub use block::Extent;
 pub use error::{Error, Result};
 pub use map::{ASIDE, Collector, CombineTable, CutPoints, KeyBatch, Layout, MapOutput, Sampler};
 pub use progress::Progress;
 pub use reduce::{MapShare, Order, Records, ReduceInput, read_buckets};
+pub use sorter::Sorter;
 
 /// The share of a task's memory that the engine's buffers may fill. The rest is for the program, its
 /// input and output buffers and the job's own data.

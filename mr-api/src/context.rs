@@ -175,9 +175,16 @@ impl Context {
         self.failure.get_or_insert(error);
     }
 
-    /// The error that writing or counting has met, if any.
+    /// Fails if the task's memory is too small for a record of `size` bytes. Ask before gathering one.
+    pub fn check_record_size(&self, size: usize) -> Result {
+        let limit = mrs_engine::record_limit(self.memory);
+        if size > limit { Err(TaskError::RecordTooLarge(limit).into()) } else { Ok(()) }
+    }
+
+    /// The error that writing or counting has met, if any, which the caller must return. Only code that
+    /// writes for long without returning needs to ask.
     #[inline(always)]
-    pub(crate) fn check(&mut self) -> Result {
+    pub fn check(&mut self) -> Result {
         if self.failure.is_none() {
             return Ok(());
         }

@@ -13,6 +13,12 @@ pub type Error = Box<dyn std::error::Error + Send + Sync>;
 /// What a job's functions return.
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
+/// An error that is not about the record or the key in hand, such as the death of a program that the task
+/// feeds. It names the task's whole input, and no record is skipped for it.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct TaskWide(pub Error);
+
 /// A failure that is not a fault in the job's code.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum TaskError {

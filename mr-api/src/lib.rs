@@ -44,8 +44,8 @@ mod worker;
 
 pub use codecs::Codec;
 pub use context::Context;
-pub use data::{Key, KeyField, KeyReader, Sorted, Spool, Tagged, Value};
-pub use error::{Error, Result};
+pub use data::{Key, KeyField, KeyReader, Sorted, Sorter, Spool, Tagged, Value};
+pub use error::{Error, Result, TaskWide};
 pub use formats::options::{FormatOption, Options};
 pub use formats::*;
 pub use input::{BadRecord, InputFormat, MapNumber, Source, Splitting, words};

@@ -33,6 +33,7 @@ mod shipping;
 mod shuffle_faults;
 mod side_files;
 mod speculation;
+mod streaming;
 mod terminal;
 mod topology;
 mod trust;

@@ -2,6 +2,7 @@
 
 mod cutting;
 mod inputs;
+mod per_file;
 mod places;
 mod settings;
 mod sizing;
@@ -172,11 +173,13 @@ impl Planner {
         let is_plain = files().all(|file| file.path.is_absolute());
         let asked =
             settings.split_size.or(Some(settings.layout.block_size).filter(|&size| size > 0 && is_plain));
-        let size = sizing::split_size(&inputs, asked, slots)?;
         let only_racks_matter = config.rack_aware_storage && is_plain;
-        let mut splits = splits::cut(&inputs, &cuts, size, |host| {
-            !only_racks_matter && self.topology.has_tracker_on(host)
-        });
+        let mut splits = match settings.per_file {
+            Some(rule) => rule.cut(&inputs, &cuts, settings.layout.block_size)?,
+            None => splits::cut(&inputs, &cuts, sizing::split_size(&inputs, asked, slots)?, |host| {
+                !only_racks_matter && self.topology.has_tracker_on(host)
+            }),
+        };
         splits.iter_mut().filter(|_| only_racks_matter).for_each(|split| split.best_hosts = 0);
         let uncut = files().zip(cuts.iter().flatten()).filter(|(_, cuts)| **cuts == Cuts::Nowhere);
         Ok(CutInput { splits, skipped, uncut: uncut.map(|(file, _)| path_to_bytes(&file.path)).collect() })

@@ -8,6 +8,7 @@ use mrs_proto::text::Size;
 use mrs_proto::{DEFAULT_TASK_MEMORY, FileLayout, JobSpec, Priority, Shuffle, TaskPolicy};
 
 use super::PlanError;
+use super::per_file::PerFile;
 use crate::config::{BadProperty, Config, DEFAULT_QUEUE, Properties};
 
 const MAX_REDUCERS: u32 = 100_000;
@@ -23,6 +24,7 @@ pub struct Settings {
     pub priority: Priority,
     pub reducers: Option<u32>,
     pub split_size: Option<u64>,
+    pub per_file: Option<PerFile>,
     pub memory: u64,
     pub memory_limit: Option<Size>,
     pub timeout_millis: u64,
@@ -86,6 +88,7 @@ impl Settings {
                 .into_iter()
                 .chain(split_size.map(|Size(size)| size))
                 .find(|&size| size > 0),
+            per_file: PerFile::take(properties)?,
             memory: if spec.memory > 0 { spec.memory } else { DEFAULT_TASK_MEMORY.min(fitting) },
             memory_limit,
             timeout_millis: properties

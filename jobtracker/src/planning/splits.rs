@@ -69,6 +69,11 @@ pub(super) fn cut(
     packer.packs.into_iter().map(Pack::into_split).collect()
 }
 
+/// The split of one range of one input's file.
+pub(super) fn alone(piece: (u32, &InputFile, Range<u64>)) -> Split {
+    Pack { parts: vec![piece], work: 0 }.into_split()
+}
+
 impl<'a, F: Fn(&str) -> bool> Packer<'a, F> {
     fn add_file(&mut self, input: u32, file: &'a InputFile) {
         let mut start = 0;

@@ -24,7 +24,12 @@ const SKIPPED_SHOWN: usize = 5;
 
 impl From<PlanError> for Status {
     fn from(error: PlanError) -> Self {
-        Self::invalid_argument(error.to_string())
+        match error {
+            PlanError::Storage(mrs_storage::Error::OutputExists(_)) => {
+                Self::already_exists(error.to_string())
+            }
+            _ => Self::invalid_argument(error.to_string()),
+        }
     }
 }
 

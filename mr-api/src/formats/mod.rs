@@ -18,6 +18,9 @@ pub use csv::{Csv, Tsv};
 pub use fixed_length::FixedLength;
 #[cfg(feature = "parquet")]
 pub use parquet::Parquet;
-pub use sequence_file::{CompressionType, SequenceFile, SequenceFileAsText, VInt, VLong, Writable};
+pub use sequence_file::{
+    AnySequenceFile, CompressionType, SequenceFile, SequenceFileAsText, TextBytes, VInt, VLong, Writable,
+    java_float,
+};
 pub use text::{JsonLines, KeyValue, KeyValueLines, LineBlock, LineBlocks, Lines, NLines, Utf8Lines};
 pub use whole_files::WholeFiles;

@@ -70,6 +70,12 @@ pub const CODEC: FormatOption<Codec> = FormatOption::new(names::CODEC);
 /// What a compressed [`SequenceFile`](crate::SequenceFile) compresses. The default is each record, as in Hadoop.
 pub const COMPRESSION_TYPE: FormatOption<CompressionType> = FormatOption::new(names::COMPRESSION_TYPE);
 
+/// The full name of the keys' class in the output of [`AnySequenceFile`](crate::AnySequenceFile).
+pub const KEY_CLASS: FormatOption<String> = FormatOption::new(&["sequencefile.key.class"]);
+
+/// The full name of the values' class in the output of [`AnySequenceFile`](crate::AnySequenceFile).
+pub const VALUE_CLASS: FormatOption<String> = FormatOption::new(&["sequencefile.value.class"]);
+
 /// Whether a task that writes no record leaves no part file. The default is false.
 pub const LAZY_OUTPUT: FormatOption<bool> = FormatOption::new(&["output.lazy"]);
 

@@ -6,9 +6,11 @@ mod part_file;
 mod side_files;
 mod text;
 
+use std::io::Read;
+
 pub use folder::Folder;
 pub use format::{AsRecord, OutputFormat};
-use mrs_proto::TaskOutput;
+use mrs_proto::{OutputFile, TaskOutput};
 use part_file::{PartFile, WRITE_SIZE};
 pub(crate) use side_files::MAX_FOLDERS;
 use side_files::SideFiles;
@@ -45,6 +47,7 @@ pub struct Output<F: OutputFormat = Lines> {
     is_lazy: bool,
     records: u64,
     side_files: SideFiles,
+    added: Vec<OutputFile>,
 }
 
 deref_to_context!(impl[F: OutputFormat] for Output<F>);
@@ -59,6 +62,7 @@ impl<F: OutputFormat> Output<F> {
             is_lazy: options.get(LAZY_OUTPUT)?.unwrap_or(false),
             records: 0,
             side_files: SideFiles::new(options),
+            added: Vec::new(),
             context,
         })
     }
@@ -95,6 +99,27 @@ impl<F: OutputFormat> Output<F> {
         Folder::top(&mut self.context, &mut self.side_files).partition(column, value)
     }
 
+    /// Puts a finished file into the output as it is. `name` is relative, and no other task may use it.
+    pub fn add_file(&mut self, name: &str, mut content: impl Read) -> Result {
+        let is_unfit = |step: &str| matches!(step, "" | "." | "..") || mrs_proto::is_own_name(step.as_ref());
+        if name.split('/').any(is_unfit) || matches!(name, "_SUCCESS" | "_PENDING") {
+            return Err(format!("{name:?} cannot name a file in the output").into());
+        }
+        if self.added.len() == MAX_FOLDERS {
+            return Err(
+                format!("a task adds more than the limit of {MAX_FOLDERS} files to the output").into()
+            );
+        }
+        let (mut file, mut piece) = (self.context.storage.create(name.into())?, Vec::new());
+        while content.by_ref().take(WRITE_SIZE as u64).read_to_end(&mut piece)? > 0 {
+            file.append(&piece)?;
+            piece.clear();
+            self.context.progress();
+        }
+        self.added.push(file.finish()?);
+        Ok(())
+    }
+
     #[inline(always)]
     pub(crate) fn records(&self) -> u64 {
         self.records + self.side_files.records
@@ -118,6 +143,7 @@ impl<F: OutputFormat> Output<F> {
             self.file.append(&self.context, &self.buffer)?;
             files.push(self.file.finish(&self.context)?);
         }
+        files.append(&mut self.added);
         self.context.count_built_in(records_counter, self.records + self.side_files.records);
         self.context.count_built_in("BYTES_WRITTEN", files.iter().map(|file| file.size).sum());
         Ok(TaskOutput { files, counters: self.context.counters.to_messages(), ..TaskOutput::default() })

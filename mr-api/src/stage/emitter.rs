@@ -76,6 +76,13 @@ impl<K: Key + ?Sized, V: Value + ?Sized> Emitter<K, V> {
         }
     }
 
+    /// For the counters of a map that combines by itself: it emitted `left` records in place of `taken`.
+    pub fn count_combined(&mut self, taken: u64, left: u64) {
+        self.context.count_built_in("COMBINE_INPUT_RECORDS", taken);
+        self.context.count_built_in("COMBINE_OUTPUT_RECORDS", left);
+        self.records = (self.records + taken).saturating_sub(left);
+    }
+
     pub(super) fn finish(mut self) -> Result<TaskDone> {
         self.context.check()?;
         if let Some(mut combiner) = self.combiner.take() {

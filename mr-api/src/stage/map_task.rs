@@ -70,9 +70,15 @@ pub(super) fn run_loops<Out: MapOutput>(
         }
         Ok(())
     })
-    .inspect_err(|_| {
-        assignment.failed_at =
-            out.part.as_ref().map(|part| format!("{part}, in the record at byte {}", out.record_offset));
+    .inspect_err(|error| {
+        assignment.failed_at = match (&out.part, &parts[..]) {
+            (Some(part), _) if !error.is::<crate::TaskWide>() => {
+                Some(format!("{part}, in the record at byte {}", out.record_offset))
+            }
+            (_, []) => None,
+            (_, [only]) => Some(only.to_string()),
+            (_, [first, others @ ..]) => Some(format!("{first}, and {} more ranges", others.len())),
+        };
     })
 }
 

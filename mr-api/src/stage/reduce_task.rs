@@ -49,7 +49,10 @@ pub(super) fn run<K: Key + ?Sized, V: Value + ?Sized, F: OutputFormat>(
             Ok(())
         })
         .map_err(|error| groups.take_failure().unwrap_or(error))
-        .inspect_err(|_| failed_at = Some(format!("the group of key \"{}\"", show_key(&key))))
+        .inspect_err(|error| {
+            let place = || format!("the group of key \"{}\"", show_key(&key));
+            failed_at = (!error.is::<crate::TaskWide>()).then(place);
+        })
     });
     assignment.failed_at = failed_at;
     assignment.largest_group = (largest.records > 0).then_some(largest);

@@ -62,6 +62,7 @@ pub(super) fn skip_unreadable(out: &mut impl MapOutput, error: Error) -> Result 
 pub(super) fn skip_rejected(out: &mut impl MapOutput, error: Error, record: &[u8], written: u64) -> Result {
     // Another attempt may well get past a fault of the machine, so that says nothing of the record.
     let is_the_record = !error.is::<io::Error>()
+        && !error.is::<crate::TaskWide>()
         && (error.is::<BadRecord>() || error::to_failure(&error).blame() == Blame::Code);
     if out.skipped.limit == 0 || !is_the_record {
         return Err(error);

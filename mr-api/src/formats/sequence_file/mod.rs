@@ -3,6 +3,7 @@
 //! After the header come records, or blocks of them, with the file's sync marker in between now and then.
 //! What follows a marker belongs to the range in which that marker starts.
 
+mod any;
 mod reader;
 #[cfg(test)]
 mod tests;
@@ -12,9 +13,10 @@ mod writer;
 use std::fmt;
 use std::marker::PhantomData;
 
+pub use any::AnySequenceFile;
 use reader::Reader;
 use writable::AppendText;
-pub use writable::{VInt, VLong, Writable};
+pub use writable::{TextBytes, VInt, VLong, Writable, java_float};
 use writer::Writer;
 
 use crate::{InputFormat, Options, OutputFormat, Result, Source};

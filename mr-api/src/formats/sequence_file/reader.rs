@@ -43,9 +43,15 @@ impl Reader {
         if !reader.window.is_at_end()? {
             reader.read_header()?;
         }
-        if range.start > 0 {
-            reader.window = Window::open(source, range.start.max(reader.window.offset()))?;
-            reader.find_sync()?;
+        // As in Hadoop, the first records belong to the range in which they start.
+        let header_end = reader.window.offset();
+        if range.end <= header_end {
+            reader.end = 0;
+        } else if range.start > 0 {
+            reader.window = Window::open(source, range.start.max(header_end))?;
+            if range.start > header_end {
+                reader.find_sync()?;
+            }
         }
         Ok(reader)
     }

@@ -11,7 +11,7 @@ const WRONG_LENGTH: &str = "a key or value has the wrong length for its class";
 ///
 /// | Type | Class |
 /// |---|---|
-/// | `str` | `Text` |
+/// | `str`, [`TextBytes`] | `Text` |
 /// | `[u8]` | `BytesWritable` |
 /// | `i8`, `i16`, `i32`, `i64` | `ByteWritable`, `ShortWritable`, `IntWritable`, `LongWritable` |
 /// | `f32`, `f64`, `bool` | `FloatWritable`, `DoubleWritable`, `BooleanWritable` |
@@ -30,6 +30,9 @@ pub trait Writable: 'static {
     /// Appends what the class's `write` does.
     fn write(item: &Self::Item<'_>, bytes: &mut Vec<u8>);
 }
+
+/// Hadoop's `Text`, read and written as bytes that need not be UTF-8.
+pub struct TextBytes;
 
 /// Hadoop's `VIntWritable`, read and written as an `i32`.
 pub struct VInt;
@@ -87,6 +90,7 @@ writable!(
 writable!(str, "Text", &'a str, |bytes| text_bytes(bytes).map(str::from_utf8).transpose()?, |text, bytes| {
     put_sized(text.as_bytes(), bytes)
 });
+writable!(TextBytes, "Text", &'a [u8], |bytes| text_bytes(bytes), |text, bytes| put_sized(text, bytes));
 writable!(
     [u8],
     "BytesWritable",
@@ -145,9 +149,7 @@ pub(super) fn text_of(class: &str) -> Option<AppendText> {
         W::read(bytes).map(|item| item.append_to(text))
     }
     let known: [(&str, AppendText); 12] = [
-        (str::CLASS, |bytes, text| {
-            text_bytes(bytes).map(|it| text.extend(it)).ok_or_else(|| WRONG_LENGTH.into())
-        }),
+        (str::CLASS, plainly::<TextBytes>),
         (<[u8]>::CLASS, |bytes, text| {
             let mut bytes = <[u8] as Writable>::read(bytes)?.iter().enumerate();
             Ok(bytes
@@ -167,8 +169,8 @@ pub(super) fn text_of(class: &str) -> Option<AppendText> {
     known.into_iter().find(|(name, _)| *name == class).map(|(_, append)| append)
 }
 
-/// Java writes `1.0E7` and `1.0E-4`, but the numbers between them in full.
-fn java_float<F: Copy + Debug + LowerExp + Into<f64>>(number: F) -> String {
+/// A float as Java writes it: `1.0E7` and `1.0E-4`, but the numbers between them in full.
+pub fn java_float<F: Copy + Debug + LowerExp + Into<f64>>(number: F) -> String {
     let size = number.into().abs();
     match format!("{number:e}").split_once('e') {
         Some(_) if size == 0.0 || (1e-3..1e7).contains(&size) => format!("{number:?}"),
