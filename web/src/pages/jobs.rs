@@ -2,11 +2,12 @@
 
 use axum::extract::Query;
 use maud::{Markup, html};
+use mrs_client::proto::text::Elapsed;
 use mrs_client::proto::{JobSearch, TaskCounts};
 use mrs_client::{JobState, JobStatus};
 
 use crate::problem::Result;
-use crate::view::format::{ago, count, duration, number, percent};
+use crate::view::format::{ago, count, number, percent};
 use crate::view::layout::{JOBS, Page};
 use crate::view::link;
 use crate::view::paging::Paging;
@@ -82,7 +83,7 @@ fn row(job: &JobStatus, now: u64) -> Markup {
             td.minor.tight { (job.owner) }
             td.minor.tight { (job.queue) }
             td.number.minor { (ago(job.submitted_at, now)) }
-            td.number { (duration(elapsed(job, now))) }
+            td.number { (Elapsed(elapsed(job, now))) }
         }
     }
 }

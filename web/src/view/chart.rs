@@ -5,7 +5,7 @@ use std::fmt::Write;
 use maud::{Markup, Render, html};
 use mrs_client::proto::text::Size;
 
-use super::format::{DAY, HOUR, MINUTE, SECOND, duration, percent};
+use super::format::{DAY, HOUR, MINUTE, SECOND, percent, round_duration};
 
 /// Few enough for their labels to fit on a phone.
 const MAX_STEPS: u64 = 5;
@@ -33,7 +33,7 @@ impl Axis {
             .chain(multiples(MINUTE, &[1, 2, 5, 10, 15, 30]))
             .chain(multiples(HOUR, &[1, 2, 3, 6, 12]))
             .chain((0..30).map(|power| DAY << power));
-        Self::new(end, steps, duration)
+        Self::new(end, steps, round_duration)
     }
 
     pub fn bytes(end: u64) -> Self {

@@ -1,52 +1,33 @@
 //! Numbers, times and messages, as people read them.
 
 use maud::{Markup, html};
-use mrs_client::proto::text::Time;
+use mrs_client::proto::text::{Count, Time};
 
 pub const SECOND: u64 = 1000;
 pub const MINUTE: u64 = 60 * SECOND;
 pub const HOUR: u64 = 60 * MINUTE;
 pub const DAY: u64 = 24 * HOUR;
+const UNITS: [(u64, &str); 5] = [(DAY, "d"), (HOUR, "h"), (MINUTE, "min"), (SECOND, "s"), (1, "ms")];
 
-/// With commas between the thousands.
-pub fn number(value: impl Into<i128>) -> String {
-    let value = value.into();
-    let mut text = value.to_string();
-    let first_digit = usize::from(value < 0);
-    for at in (first_digit + 1..=text.len().saturating_sub(3)).rev().step_by(3) {
-        text.insert(at, ',');
-    }
-    text
+pub fn number(value: impl Into<u64>) -> String {
+    count(value, "")
 }
 
-/// `1 task`, `2 tasks`.
-pub fn count(value: impl Into<i128>, noun: &str) -> String {
-    let value = value.into();
-    format!("{} {noun}{}", number(value), if value == 1 { "" } else { "s" })
+pub fn count(value: impl Into<u64>, noun: &'static str) -> String {
+    Count(value.into(), noun).to_string()
 }
 
-/// In at most two units.
-pub fn duration(millis: u64) -> String {
-    let in_units = |(large, large_name), (small, small_name)| match millis % large / small {
-        0 => format!("{} {large_name}", millis / large),
-        rest => format!("{} {large_name} {rest} {small_name}", millis / large),
-    };
-    match millis {
-        0 => "0 s".into(),
-        1..SECOND => format!("{millis} ms"),
-        SECOND..10_000 => format!("{} s", (millis / 100) as f64 / 10.0),
-        10_000..MINUTE => format!("{} s", millis / SECOND),
-        MINUTE..HOUR => in_units((MINUTE, "min"), (SECOND, "s")),
-        HOUR..DAY => in_units((HOUR, "h"), (MINUTE, "min")),
-        DAY.. => in_units((DAY, "d"), (HOUR, "h")),
-    }
+/// In the largest unit that it is a whole number of.
+pub fn round_duration(millis: u64) -> String {
+    let unit = UNITS.into_iter().find(|&(unit, _)| unit <= millis && millis.is_multiple_of(unit));
+    unit.map_or("0 s".into(), |(unit, name)| format!("{} {name}", millis / unit))
 }
 
 /// Roughly how long ago, with the exact time on hovering.
 pub fn ago(at: u64, now: u64) -> Markup {
     let age = now.saturating_sub(at);
-    let unit = [DAY, HOUR, MINUTE, SECOND].into_iter().find(|&unit| unit <= age);
-    let words = unit.map_or("just now".into(), |unit| format!("{} ago", duration(age / unit * unit)));
+    let unit = UNITS.into_iter().find(|(unit, _)| (SECOND..=age).contains(unit));
+    let words = unit.map_or("just now".into(), |(unit, name)| format!("{} {name} ago", age / unit));
     html! { time datetime=(Time(at)) title=(utc(at)) { (words) } }
 }
 
@@ -82,11 +63,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn numbers_and_durations_read_well() {
-        let numbers = [0, 999, 1000, -100, -123_456, i64::MIN].map(number);
-        assert_eq!(numbers, ["0", "999", "1,000", "-100", "-123,456", "-9,223,372,036,854,775,808"]);
-        let durations = [0, 999, 1000, 9999, 59_999, 60_000, 3_599_999, 25 * HOUR].map(duration);
-        assert_eq!(durations, ["0 s", "999 ms", "1 s", "9.9 s", "59 s", "1 min", "59 min 59 s", "1 d 1 h"]);
+    fn an_age_is_rounded_down_to_one_unit() {
+        for (age, words) in
+            [(999, "just now"), (59_999, "59 s ago"), (HOUR, "1 h ago"), (50 * HOUR, "2 d ago")]
+        {
+            assert!(ago(0, age).into_string().ends_with(&format!(">{words}</time>")), "{age}");
+        }
     }
 
     #[test]

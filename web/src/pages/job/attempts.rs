@@ -3,11 +3,12 @@
 use axum::extract::Query;
 use maud::{Markup, html};
 use mrs_client::JobStatus;
+use mrs_client::proto::text::Elapsed;
 use mrs_client::proto::{AttemptInfo, AttemptOutcome, AttemptQuery, AttemptSelection, Locality};
 
 use super::{frame, logs};
 use crate::problem::Result;
-use crate::view::format::{count, duration};
+use crate::view::format::count;
 use crate::view::layout::Page;
 use crate::view::link;
 use crate::view::paging::Paging;
@@ -76,8 +77,8 @@ fn row(visit: &Visit, job: &JobStatus, attempt: &AttemptInfo, now: u64) -> Marku
             }
             td.minor.tight { (attempt.rack) }
             td.minor.tight.muted { (locality_name(attempt.locality())) }
-            td.number.minor { (duration(attempt.started_at.saturating_sub(job.submitted_at))) }
-            td.number { (duration(time_taken(attempt, now))) }
+            td.number.minor { (Elapsed(attempt.started_at.saturating_sub(job.submitted_at))) }
+            td.number { (Elapsed(time_taken(attempt, now))) }
         }
     }
 }

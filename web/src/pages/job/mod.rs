@@ -10,12 +10,13 @@ mod timeline;
 use axum::extract::Query;
 use maud::{Markup, html};
 use mrs_client::proto::counters::{Counters, JOB_GROUP};
+use mrs_client::proto::text::Elapsed;
 use mrs_client::proto::{TaskCounts, bytes_to_path};
 use mrs_client::{JobStatus, Priority};
 
 use super::jobs::{elapsed, name};
 use crate::problem::Result;
-use crate::view::format::{ago, duration, number, percent, prose};
+use crate::view::format::{ago, number, percent, prose};
 use crate::view::layout::{JOBS, Page};
 use crate::view::link;
 use crate::view::widgets::{badge, meter, tile};
@@ -80,7 +81,7 @@ fn notices(job: &JobStatus, now: u64) -> Markup {
         @if let Some(waiting) = job.waiting.as_ref().filter(|_| !running) {
             p.notice {
                 strong { "Waiting" }
-                " for " (duration(now.saturating_sub(waiting.since))) ": " (prose(&waiting.reason))
+                " for " (Elapsed(now.saturating_sub(waiting.since))) ": " (prose(&waiting.reason))
             }
         }
         @for note in &job.notes { p.notice { (prose(note)) } }
@@ -116,7 +117,7 @@ fn tiles(job: &JobStatus, counters: &Counters, now: u64) -> Markup {
                     html! { (share(rack)) " in the rack, " (share(centre + other)) " further" },
                 ))
             }
-            (tile("Time", duration(elapsed(job, now)), html! { "submitted " (ago(job.submitted_at, now)) }))
+            (tile("Time", Elapsed(elapsed(job, now)).to_string(), html! { "submitted " (ago(job.submitted_at, now)) }))
         }
     }
 }

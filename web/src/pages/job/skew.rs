@@ -13,7 +13,7 @@ const MAX_LABELS: usize = 12;
 /// A few bars do not spread over the whole width.
 const MIN_PLACES: usize = 8;
 /// The largest input is remarked on from this many times the median.
-const SKEWED: f64 = 1.5;
+const SKEWED: f64 = 2.0;
 
 pub fn chart(detail: &JobDetail) -> Markup {
     let (reducers, median) = (&detail.reducers, detail.median_reducer_bytes);

@@ -23,7 +23,7 @@ pub fn counters(counters: &Counters) -> Markup {
                                 @if is_built_in(group) && name.contains("BYTES") && total >= 1024 {
                                     span.muted.minor { (Size(total.unsigned_abs())) " · " }
                                 }
-                                (number(total))
+                                @if total < 0 { "-" } (number(total.unsigned_abs()))
                             }
                         }
                     }

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use mrs_client::JobStatus;
-use mrs_client::proto::text::natural_order;
+use mrs_client::proto::text::{Elapsed, natural_order};
 use mrs_client::proto::{
     AttemptInfo, AttemptKind, AttemptOutcome, AttemptPage, AttemptQuery, AttemptSelection, Locality,
 };
@@ -10,7 +10,7 @@ use mrs_client::proto::{
 use super::attempts::{locality_name, time_taken};
 use super::logs;
 use crate::view::chart::{Axis, Percent};
-use crate::view::format::{count, duration, number};
+use crate::view::format::{count, number};
 use crate::view::link;
 use crate::view::widgets::{card, empty, legend};
 use crate::visit::Visit;
@@ -141,7 +141,7 @@ fn colour(attempt: &AttemptInfo) -> &'static str {
 fn describe(attempt: &AttemptInfo, now: u64) -> String {
     let facts = [
         &attempt.outcome().to_string(),
-        &duration(time_taken(attempt, now)),
+        &Elapsed(time_taken(attempt, now)).to_string(),
         locality_name(attempt.locality()),
     ];
     format!("{}\n{}", attempt.id, facts.join(", ").trim_end_matches(", "))

@@ -1,12 +1,12 @@
 //! Replication's lag over time.
 
 use maud::{Markup, html};
-use mrs_client::proto::text::Size;
+use mrs_client::proto::text::{Elapsed, Size};
 use mrs_client::proto::{LagSample, MoveStatus};
 
 use super::Side;
 use crate::view::chart::{Axis, plot};
-use crate::view::format::{DAY, HOUR, MINUTE, SECOND, ago, count, duration};
+use crate::view::format::{DAY, HOUR, MINUTE, SECOND, ago, count};
 use crate::view::widgets::{card, empty, switch};
 
 /// A replicator reports each second, so after this much silence it is not running.
@@ -53,7 +53,7 @@ fn describe(latest: LagSample, receiver: &Side, now: u64) -> Markup {
             strong { "Caught up." } " Every logged change is at the replica."
         } @else {
             strong {
-                @if latest.is_bulk_copying { "In the bulk copy, " } (duration(latest.millis)) " behind."
+                @if latest.is_bulk_copying { "In the bulk copy, " } (Elapsed(latest.millis)) " behind."
             }
             @if let Some((files, bytes)) = latest.files.zip(latest.bytes) {
                 " The paths still to mirror hold " (count(files, "file")) " and " (Size(bytes)) "."
@@ -83,7 +83,7 @@ fn draw(status: &MoveStatus, window: Window) -> Markup {
         (100.0 - place, if place == 0.0 { "now".into() } else { format!("−{age}") })
     };
     plot(
-        &format!("The lag over {}, at worst {}", window.label, duration(worst)),
+        &format!("The lag over {}, at worst {}", window.label, Elapsed(worst)),
         &up,
         back.ticks().map(label),
         marks,

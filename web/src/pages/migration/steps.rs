@@ -2,9 +2,10 @@
 
 use maud::{Markup, html};
 use mrs_client::proto::SwitchStep;
+use mrs_client::proto::text::Elapsed;
 
 use super::Side;
-use crate::view::format::{clock, duration, utc};
+use crate::view::format::{clock, utc};
 use crate::view::widgets::{badge, card};
 
 const STEPS: [(SwitchStep, &str); 9] = [
@@ -44,7 +45,7 @@ pub fn list(target: &Side) -> Markup {
         }
         @if let Some((closed, opened)) = time_of(SwitchStep::Closed).zip(time_of(SwitchStep::Opened)) {
             p.note {
-                "New jobs were refused for " (duration(opened.saturating_sub(closed))) ". Times are in UTC."
+                "New jobs were refused for " (Elapsed(opened.saturating_sub(closed))) ". Times are in UTC."
             }
         }
     };
