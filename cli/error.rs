@@ -75,6 +75,11 @@ pub enum Error {
     /// An error of `mrs streaming`, which exits as Hadoop's does.
     #[error("{0}\nStreaming Command Failed!")]
     StreamingFailed(Box<Error>),
+    #[error(transparent)]
+    Hadoop(Box<crate::hadoop::Error>),
+    /// The command has said why in its own way, and chosen its exit code.
+    #[error("exit code {0}")]
+    Reported(u8),
     /// What would have been a refusal, had nothing run yet.
     #[error(transparent)]
     Midway(Box<Error>),
@@ -95,6 +100,7 @@ impl Error {
     pub fn exit_code(&self) -> u8 {
         match self {
             Self::StreamingFailed(error) => crate::streaming::exit_code(error),
+            Self::Reported(code) => *code,
             Self::Client(error) if error.is_temporary() => TRY_LATER,
             Self::Move(error) if error.is_temporary() => TRY_LATER,
             Self::Move(error) if !error.is_refusal() => FAILED,

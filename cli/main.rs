@@ -2,6 +2,9 @@
 
 mod commands;
 mod error;
+mod files;
+mod hadoop;
+mod help;
 mod logging;
 mod print;
 mod signals;
@@ -11,18 +14,14 @@ mod submit;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{FromArgMatches, Parser, Subcommand};
 use commands::{access, audit, cluster, fs, gate, job, jobtracker, tasktracker, tracker};
 use error::{Error, Result};
 use mrs_client::{Client, ClusterFile};
 
 /// MapReduce without the JVM
 #[derive(Parser)]
-#[command(
-    name = "mrs",
-    version,
-    after_help = "Example:\n  mrs submit-job wordcount --input README.md --output out"
-)]
+#[command(name = "mrs", version)]
 struct Arguments {
     #[command(flatten)]
     global: Global,
@@ -59,6 +58,8 @@ enum Command {
     /// Work with files on any storage
     #[command(subcommand)]
     Fs(fs::Command),
+    /// Stand in for Hadoop's own command. A link named hadoop does the same
+    Hadoop(hadoop::Arguments),
     /// Make TARGET a copy of SOURCE, on any storage
     Distcp(commands::distcp::Arguments),
     /// List the differences between two trees, and exit with 1 if there are any
@@ -82,6 +83,10 @@ enum Command {
     /// Issue and revoke cluster files
     #[command(subcommand)]
     Access(access::Command),
+    /// Print the script that completes these commands in a shell
+    Completions(help::Completions),
+    /// Print the man page, or write one for each command
+    Man(help::Manual),
     #[command(name = mrs_proto::BUILT_IN_COMMAND, hide = true)]
     BuiltIn { name: String },
 }
@@ -103,7 +108,9 @@ impl Global {
 }
 
 fn main() -> ExitCode {
-    let Arguments { global, command } = Arguments::parse();
+    let matches = help::command().get_matches_from(hadoop::command_line());
+    let Arguments { global, command } =
+        Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = match command {
         Command::BuiltIn { name } if name == mrs_streaming::NAME => Ok(mrs_streaming::program().run()),
         Command::BuiltIn { name } => submit::built_in(&name).map(|job| (job.program)().run()),
@@ -115,7 +122,9 @@ fn main() -> ExitCode {
         }),
     };
     outcome.unwrap_or_else(|error| {
-        print::message(format_args!("error: {error}"));
+        if !matches!(error, Error::Reported(_)) {
+            print::message(format_args!("error: {error}"));
+        }
         ExitCode::from(error.exit_code())
     })
 }
@@ -133,6 +142,7 @@ async fn run(command: Command, global: &Global) -> Result<()> {
         Command::Gate(command) => gate::run(command, global).await,
         Command::Audit(command) => audit::run(command, global).await,
         Command::Fs(command) => fs::run(command, global).await,
+        Command::Hadoop(arguments) => hadoop::run(arguments, global).await,
         Command::Distcp(arguments) => commands::distcp::run(arguments, global).await,
         Command::Verify(arguments) => commands::verify::run(arguments, global).await,
         Command::Replicate(arguments) => commands::replicate::run(arguments, global).await,
@@ -143,6 +153,8 @@ async fn run(command: Command, global: &Global) -> Result<()> {
         Command::Cluster(command) => cluster::run(command, global).await,
         Command::Tracker(command) => tracker::run(command, global).await,
         Command::Access(command) => access::run(command, global).await,
+        Command::Completions(arguments) => help::completions(arguments),
+        Command::Man(arguments) => help::manual(arguments),
         Command::BuiltIn { .. } => unreachable!("it runs without a runtime"),
     }
 }

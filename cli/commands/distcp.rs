@@ -97,26 +97,28 @@ impl Common {
         transfer.job.properties = self.properties.into_iter().collect();
         let mut signals = Signals::listen()?;
         let work = async |client: &Client| {
-            let mut rounds = transfer.rounds();
-            loop {
-                let (accepted, interrupted) =
-                    submit(&mut signals, client, async || Ok(rounds.job_spec()), self.wait_for_gate).await?;
-                accepted
-                    .warnings
-                    .iter()
-                    .for_each(|warning| print::message(format_args!("warning: {warning}")));
-                print::message(format_args!("submitted {}", accepted.job));
-                let status = see_through(&mut signals, client, &accepted.job, interrupted)
-                    .await
-                    .map_err(Error::midway)?;
-                if let Some(report) = rounds.on_end(client, status).await? {
-                    return conclude(report);
-                }
-            }
+            conclude(run_transfer(&mut signals, client, &transfer, self.wait_for_gate).await?)
         };
-        match global.cluster_file()? {
-            Some(cluster) => work(&Client::new(&cluster)?).await,
-            None => embedded::run(work).await,
+        embedded::run_unless_named(global, work).await
+    }
+}
+
+/// Submits the transfer's jobs and follows them, so that Ctrl-C kills it.
+pub async fn run_transfer(
+    signals: &mut Signals,
+    client: &Client,
+    transfer: &Transfer,
+    wait_for_gate: bool,
+) -> Result<TransferReport> {
+    let mut rounds = transfer.rounds();
+    loop {
+        let (accepted, interrupted) =
+            submit(signals, client, async || Ok(rounds.job_spec()), wait_for_gate).await?;
+        accepted.warnings.iter().for_each(|warning| print::message(format_args!("warning: {warning}")));
+        print::message(format_args!("submitted {}", accepted.job));
+        let status = see_through(signals, client, &accepted.job, interrupted).await.map_err(Error::midway)?;
+        if let Some(report) = rounds.on_end(client, status).await? {
+            return Ok(report);
         }
     }
 }

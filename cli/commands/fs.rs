@@ -1,16 +1,14 @@
 //! `mrs fs`: files on any storage, with this process's own access to it.
 
-use std::cell::OnceCell;
-use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
-use mrs_client::Client;
 use mrs_proto::text::Time;
-use mrs_proto::{BlockPlace, Site, bytes_to_path, path_to_bytes};
+use mrs_proto::{BlockPlace, bytes_to_path, path_to_bytes};
 use mrs_storage::{Entry, InputFile, Kind, Listing, Location};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
+use crate::files::{Files, print_from};
 use crate::submit::absolute;
 use crate::{Error, Global, Result, print};
 
@@ -67,7 +65,7 @@ pub struct Transfer {
 
 pub async fn run(command: Command, global: &Global) -> Result<()> {
     tokio::task::block_in_place(|| {
-        let files = Files { global, site: OnceCell::new() };
+        let files = Files::new(global);
         match command {
             Command::Ls { recursive, paths } => files.list(&paths, recursive),
             Command::Cat(Paths { paths }) => files.print(&paths),
@@ -82,66 +80,10 @@ pub async fn run(command: Command, global: &Global) -> Result<()> {
     })
 }
 
-/// Every call blocks.
-struct Files<'a> {
-    global: &'a Global,
-    /// The cluster's, once it has been needed.
-    site: OnceCell<(Client, Site)>,
-}
-
 impl Files<'_> {
-    fn site(&self) -> Result<&(Client, Site)> {
-        if let Some(known) = self.site.get() {
-            return Ok(known);
-        }
-        let client = self.global.client()?;
-        let site = Handle::current().block_on(client.site())?;
-        Ok(self.site.get_or_init(|| (client, site)))
-    }
-
-    fn resolve(&self, path: &Path) -> Result<Location> {
-        let path = absolute(path)?;
-        let warehouse = Location::is_in_warehouse(&path)
-            .then(|| self.site())
-            .transpose()?
-            .map(|(_, site)| &site.warehouse);
-        Ok(Location::parse_within(
-            warehouse.filter(|path| !path.is_empty()).map(|path| bytes_to_path(path)),
-            &path,
-        )?)
-    }
-
-    /// Makes a change to `touched`, through the audit log if it reaches into a folder that the cluster minds.
-    fn change(
-        &self,
-        verb: &str,
-        touched: Vec<Location>,
-        change: impl FnOnce(&[Location]) -> mrs_storage::Result<()> + Send + 'static,
-    ) -> Result<()> {
-        if self.global.cluster_file()?.is_none() {
-            return Ok(change(&touched)?);
-        }
-        let (client, site) = self.site()?;
-        let trees = site.logged_trees.iter().chain(&site.foreign_trees).chain([&site.warehouse]);
-        let trees: Vec<_> = trees.filter_map(|tree| Location::parse(bytes_to_path(tree)).ok()).collect();
-        let is_minded = |location: &&Location| {
-            trees.iter().any(|tree| location.is_within(tree) || tree.is_within(location))
-        };
-        let paths: Vec<_> =
-            touched.iter().filter(is_minded).map(|location| path_to_bytes(location.uri())).collect();
-        if paths.is_empty() {
-            return Ok(change(&touched)?);
-        }
-        // On a thread of its own, so that the lease is renewed meanwhile.
-        let logged = client.logging_change(verb, paths, async {
-            tokio::task::spawn_blocking(move || change(&touched)).await
-        });
-        Ok(Handle::current().block_on(logged)?.map_err(|panic| Error::Runtime(panic.into()))??)
-    }
-
     fn make_folders(&self, paths: &[PathBuf]) -> Result<()> {
-        let folders = paths.iter().map(|path| self.resolve(path)).collect::<Result<_>>()?;
-        self.change("mkdir", folders, |folders| folders.iter().try_for_each(Location::make_folders))
+        let folders = paths.iter().map(|path| self.resolve(path)).collect::<Result<Vec<_>>>()?;
+        Ok(self.change("mkdir", &folders, || folders.iter().try_for_each(Location::make_folders))??)
     }
 
     fn expand(&self, paths: &[PathBuf]) -> Result<Vec<Location>> {
@@ -206,10 +148,12 @@ impl Files<'_> {
             let name = source.path.file_name().filter(|_| is_folder);
             let target = name.map_or_else(|| target.clone(), |name| target.join(name));
             let outcome = match verb {
-                MOVE => self.change(verb, vec![source, target], |ends| ends[0].move_to(&ends[1])),
-                _ => self.change(verb, vec![target], move |target| source.copy_to(&target[0])),
+                MOVE => self.change(verb, [&source, &target], || source.move_to(&target)),
+                _ => self.change(verb, [&target], || source.copy_to(&target)),
             };
-            outcome.map_err(|error| if done > 0 { Error::midway(error) } else { error })?;
+            outcome
+                .and_then(|outcome| Ok(outcome?))
+                .map_err(|error| if done > 0 { Error::midway(error) } else { error })?;
         }
         Ok(())
     }
@@ -225,11 +169,8 @@ impl Files<'_> {
                 return Err(Error::RemovingFolder(location.uri()));
             }
         }
-        self.change("rm", doomed, |doomed| {
-            doomed
-                .iter()
-                .try_for_each(|location| location.remove().and_then(|()| location.parent().sync_folder()))
-        })
+        let remove = |location: &Location| location.remove().and_then(|()| location.parent().sync_folder());
+        Ok(self.change("rm", &doomed, || doomed.iter().try_for_each(remove))??)
     }
 
     /// A cluster's answer takes in its block map and its topology.
@@ -260,13 +201,8 @@ impl Files<'_> {
 fn print_files<'a>(files: impl Iterator<Item = &'a InputFile>) -> Result<()> {
     for file in files {
         let location = Location::parse(&file.path)?;
-        let mut reader = location.open(&file.entry)?;
-        while let bytes @ [_, ..] = reader.fill_buf().map_err(location.cannot("read"))? {
-            if !print::raw_while_read(bytes)? {
-                return Ok(());
-            }
-            let length = bytes.len();
-            reader.consume(length);
+        if !print_from(&location, location.open(&file.entry)?)? {
+            break;
         }
     }
     Ok(())

@@ -10,8 +10,6 @@ use crate::signals::Signals;
 use crate::{Error, Global, Result, print};
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  mrs ui --cluster cluster.toml\n  \
-    ssh -t -L 8030:127.0.0.1:8030 gateway mrs ui --cluster cluster.toml --port 8030")]
 pub struct Arguments {
     /// On 127.0.0.1 [default: a free one]
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]

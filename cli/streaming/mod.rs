@@ -132,7 +132,7 @@ fn describe_job(request: &JobRequest, properties: &mut Properties) {
     }
 }
 
-fn user_name() -> String {
+pub fn user_name() -> String {
     let named = ["HADOOP_USER_NAME", "USER"].into_iter().find_map(|name| std::env::var(name).ok());
     named.or_else(|| uzers::get_current_username()?.into_string().ok()).unwrap_or_default()
 }

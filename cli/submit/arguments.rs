@@ -10,14 +10,7 @@ use mrs_proto::{JobSpec, Priority, SKIP_PROPERTY, path_to_bytes};
 
 use crate::{Error, Result};
 
-const EXAMPLES: &str = "Examples:
-  mrs submit-job wordcount --input books --output counts
-  mrs submit-job grep --input 'logs/*.txt' --output errors -- 'ERROR|FATAL'
-  mrs submit-job join --input users --input orders --output joined
-  mrs submit-job target/release/my-job --input data --output result";
-
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     #[arg(help = format!("The path of an executable built on mr-api, or a built-in job: {}", built_in_names()))]
     pub job: PathBuf,

@@ -7,12 +7,20 @@ use mrs_jobtracker::JobTracker;
 use mrs_tasktracker::{Shutdown, default_slots};
 
 use super::{TemporaryFolder, last_failure};
-use crate::{Error, Result, print};
+use crate::{Error, Global, Result, print};
 
 const POLL: Duration = Duration::from_millis(1);
 
+/// Runs `work` against the cluster that is named, or else an embedded one.
+pub async fn run_unless_named<T>(global: &Global, work: impl AsyncFnOnce(&Client) -> Result<T>) -> Result<T> {
+    match global.cluster_file()? {
+        Some(cluster) => work(&Client::new(&cluster)?).await,
+        None => run(work).await,
+    }
+}
+
 /// Runs `work` against a cluster that is gone again, with its files and workers, when this returns.
-pub async fn run(work: impl AsyncFnOnce(&Client) -> Result<()>) -> Result<()> {
+pub async fn run<T>(work: impl AsyncFnOnce(&Client) -> Result<T>) -> Result<T> {
     let folder = TemporaryFolder::create()?;
     let options = mrs_jobtracker::Options {
         temporary: true,
@@ -48,7 +56,10 @@ pub async fn run(work: impl AsyncFnOnce(&Client) -> Result<()>) -> Result<()> {
     let outcome = tokio::select! {
         outcome = work => outcome,
         error = jobtracker.failure() => Err(Error::midway(error)),
-        stopped = &mut tracker => return Ok(stopped.map_err(mrs_tasktracker::Error::from)??),
+        stopped = &mut tracker => {
+            stopped.map_err(mrs_tasktracker::Error::from)??;
+            return Err(Error::DaemonStopped("the embedded tracker has stopped".into()));
+        }
     };
     shutdown.now.cancel();
     // Its work is done, so how it stopped changes nothing.

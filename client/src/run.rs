@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use mrs_proto::{JobState, JobStatus};
+use mrs_proto::{Accepted, JobState, JobStatus};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
@@ -12,6 +12,7 @@ use crate::{Client, Driver, Error, JobRequest, Result};
 /// A program that has been started: one job, or a chain of them. Dropped, it goes on by itself for as
 /// long as the tokio runtime does.
 pub struct Run {
+    accepted: Accepted,
     status: watch::Receiver<JobStatus>,
     kill: CancellationToken,
     task: JoinHandle<Result<JobStatus>>,
@@ -34,7 +35,7 @@ impl Client {
             }
         };
         // The job has been accepted, so it must be followed even if this one report is lost.
-        let bare = JobStatus { id: accepted.job, ..JobStatus::default() };
+        let bare = JobStatus { id: accepted.job.clone(), ..JobStatus::default() };
         let (reports, status) = watch::channel(self.status(&bare.id).await.unwrap_or(bare));
         let kill = CancellationToken::new();
         let mut chain = Chain { client: self.clone(), driver, reports, kill: kill.clone(), running: None };
@@ -46,11 +47,16 @@ impl Client {
             }
             outcome
         });
-        Ok(Run { status, kill, task })
+        Ok(Run { accepted, status, kill, task })
     }
 }
 
 impl Run {
+    /// What the JobTracker had to say of the first job, such as warnings.
+    pub fn accepted(&self) -> &Accepted {
+        &self.accepted
+    }
+
     /// The latest report on the current job, with its id.
     pub fn status(&self) -> JobStatus {
         self.status.borrow().clone()

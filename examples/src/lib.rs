@@ -4,6 +4,7 @@ mod clickpaths;
 mod grep;
 mod index;
 mod join;
+mod matches;
 mod pagerank;
 mod pi;
 mod sleep;
@@ -27,6 +28,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
     BuiltIn { name: "sort", program: sort::program },
     BuiltIn { name: "join", program: join::program },
     BuiltIn { name: "grep", program: grep::program },
+    BuiltIn { name: "matches", program: matches::program },
     BuiltIn { name: "sleep", program: sleep::program },
     BuiltIn { name: "teragen", program: tera::generate::program },
     BuiltIn { name: "terasort", program: tera::sort::program },

@@ -42,13 +42,13 @@ mod storage;
 pub mod testing;
 mod worker;
 
-pub use codecs::Codec;
+pub use codecs::{Codec, unpacker};
 pub use context::Context;
 pub use data::{Key, KeyField, KeyReader, Sorted, Sorter, Spool, Tagged, Value};
 pub use error::{Error, Result, TaskWide};
 pub use formats::options::{FormatOption, Options};
 pub use formats::*;
-pub use input::{BadRecord, InputFormat, MapNumber, Source, Splitting, words};
+pub use input::{BadRecord, InputFormat, MapNumber, Source, Splitting, read_file, words};
 /// ```
 /// use std::cmp::Reverse;
 ///

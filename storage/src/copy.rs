@@ -1,7 +1,7 @@
 //! Copying and moving a file or a tree, within one process.
 
 use std::collections::HashSet;
-use std::io::{self, BufReader, ErrorKind};
+use std::io::{self, BufReader, ErrorKind, Write};
 
 use mrs_proto::FileLayout;
 use mrs_proto::transport::random_token;
@@ -33,7 +33,7 @@ impl Location {
     /// appears all at once; elsewhere each file does, and `_SUCCESS` comes last.
     pub fn copy_to(&self, target: &Location) -> Result<()> {
         let entry = self.check_transfer(target)?;
-        refuse_pending(&self.parent(), &mut HashSet::new())?;
+        self.parent().check_whole()?;
         target.parent().make_folders()?;
         if !target.file_system.renames_at_once() {
             return copy_tree(self, &entry, target, &mut Vec::new());
@@ -41,6 +41,47 @@ impl Location {
         let aside = staging_beside(target, &random_token());
         let outcome = copy_tree(self, &entry, &aside, &mut Vec::new()).and_then(|()| aside.rename_to(target));
         outcome.inspect_err(|_| drop(aside.remove()))
+    }
+
+    /// Lets `fill` write a hidden file beside this one, for `then` to put in place.
+    fn aside(
+        &self,
+        layout: FileLayout,
+        fill: impl FnOnce(&mut dyn Write) -> Result<()>,
+        then: impl FnOnce(&Location) -> Result<()>,
+    ) -> Result<()> {
+        let aside = staging_beside(self, &random_token());
+        let attempt = || {
+            let mut file = self.file_system.create(&aside.path, layout).map_err(self.cannot("create"))?;
+            fill(&mut file)?;
+            file.finish().map_err(self.cannot("write"))?;
+            then(&aside)
+        };
+        attempt().inspect_err(|_| drop(aside.remove()))
+    }
+
+    /// Makes a durable file of what `fill` writes, all at once. A file that is here stays unless `replace`.
+    pub fn write_file(&self, replace: bool, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        self.aside(FileLayout::default(), fill, |aside| match replace {
+            true => {
+                self.attempt("replace", |file_system, path| file_system.replace(&aside.path, path))?;
+                self.parent().sync_folder()
+            }
+            false => aside.rename_to(self),
+        })
+    }
+
+    /// Adds what `fill` writes to the end of this file, or nothing if it fails.
+    pub fn append(&self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        let layout = self.attempt("read", |file_system, path| file_system.attributes(path))?.layout;
+        self.aside(layout.unwrap_or_default(), fill, |aside| {
+            self.attempt("append to", |file_system, path| file_system.concat(path, &[&aside.path]))
+        })
+    }
+
+    /// Fails if this folder is in an output that is only partly published.
+    pub fn check_whole(&self) -> Result<()> {
+        refuse_pending(self, &mut HashSet::new())
     }
 
     /// Moves this to a path that does not exist: by a rename if it can, and otherwise by copying first.

@@ -138,6 +138,11 @@ pub trait FileSystem: Send + Sync {
         Ok(None)
     }
 
+    /// Whether the storage's own tools move what is deleted to a trash folder.
+    fn keeps_trash(&self) -> io::Result<bool> {
+        Ok(false)
+    }
+
     /// Fails if jobs may not use this path.
     fn check_public(&self, _path: &Path) -> Result<()> {
         Ok(())

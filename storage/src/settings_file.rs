@@ -14,6 +14,8 @@ pub enum SettingsFileError {
     Read { path: PathBuf, cause: io::Error },
     #[error("{} is not valid: {cause}", path.display())]
     Invalid { path: PathBuf, cause: Cause },
+    #[error("HADOOP_CONF_DIR is {}, which is not a folder", .0.display())]
+    NoConfFolder(PathBuf),
 }
 
 impl SettingsFileError {

@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use roxmltree::{Document, Node, ParsingOptions};
 
 use crate::settings_file::{SettingsFileError, read_text};
 
+const SITE_FILES: [&str; 3] = ["core-site.xml", "hdfs-site.xml", "mapred-site.xml"];
 /// Bounds both includes and variables that refer to themselves.
 const MAX_DEPTH: usize = 20;
 const MAX_VALUE_BYTES: usize = 1 << 20;
@@ -20,6 +21,19 @@ pub struct SiteProperties {
 }
 
 impl SiteProperties {
+    /// Reads `HADOOP_CONF_DIR`, or else `HADOOP_HOME/etc/hadoop`.
+    pub fn of_installation() -> Result<Self, SettingsFileError> {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let folder = match variable("HADOOP_CONF_DIR") {
+            Some(folder) if !folder.is_dir() => return Err(SettingsFileError::NoConfFolder(folder)),
+            named => named.or_else(|| Some(variable("HADOOP_HOME")?.join("etc/hadoop"))),
+        };
+        let mut site = Self::default();
+        let files = folder.iter().flat_map(|folder| SITE_FILES.map(|name| folder.join(name)));
+        files.filter(|file| file.exists()).try_for_each(|file| site.add_file(&file))?;
+        Ok(site)
+    }
+
     pub fn add_file(&mut self, path: &Path) -> Result<(), SettingsFileError> {
         self.include(path, 0)
     }

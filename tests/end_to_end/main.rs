@@ -16,6 +16,7 @@ mod distcp_faults;
 mod files;
 mod formats;
 mod gate;
+mod hadoop;
 mod input;
 mod jobtracker_restart;
 mod limits;

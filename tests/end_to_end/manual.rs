@@ -14,6 +14,26 @@ fn each_page_can_be_followed() {
 }
 
 #[test]
+fn bash_completes_commands_and_each_has_a_man_page() {
+    let sandbox = Sandbox::new();
+    sandbox.write("completions", sandbox.run("completions bash").succeeds().stdout);
+    let mut bash = std::process::Command::new("bash");
+    let script = ". ./completions; COMP_WORDS=(mrs '') COMP_CWORD=1; _mrs mrs '' mrs; echo ${COMPREPLY[*]}";
+    let offered =
+        Process::start(bash.args(["-c", script]).current_dir(sandbox.path("."))).finish().succeeds().stdout;
+    assert!(offered.contains(" submit-job ") && !offered.contains(mrs_proto::BUILT_IN_COMMAND), "{offered}");
+
+    sandbox.run("man pages").succeeds();
+    for command in offered.split_whitespace().filter(|word| !word.starts_with('-') && *word != "help") {
+        let page = std::fs::read_to_string(sandbox.path(format!("pages/mrs-{command}.1"))).unwrap();
+        assert!(
+            page.contains(&format!("mrs {}", command.replace('-', "\\-"))) && page.contains("\n.nf\n"),
+            "{page}"
+        );
+    }
+}
+
+#[test]
 #[ignore = "builds a new crate in release"]
 fn the_tutorial_leads_from_cargo_new_to_a_cluster_run() {
     let cluster = Cluster::of(2);

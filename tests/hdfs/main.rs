@@ -8,5 +8,6 @@ mod server;
 mod distcp;
 mod faults;
 mod files;
+mod fs_shell;
 mod jobs;
 mod moving;

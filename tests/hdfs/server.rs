@@ -9,6 +9,8 @@ use mrs_proto::FileLayout;
 use mrs_storage::{Block, Listing, Location, NewFile};
 use tempfile::NamedTempFile;
 
+use crate::harness::Finished;
+
 pub const MIB: u64 = 1 << 20;
 pub const HOSTS: [&str; 4] = ["node1", "node2", "node3", "node4"];
 /// Small enough that little data has several blocks, and few files several pages of a listing.
@@ -107,12 +109,18 @@ impl Hdfs {
     /// What Hadoop's own `fs` or `ec` command prints.
     #[track_caller]
     pub fn hadoop(&self, tool: &str, line: &str) -> String {
-        let printed = NamedTempFile::new().unwrap();
+        self.try_hadoop(tool, line).succeeds().stdout
+    }
+
+    #[track_caller]
+    pub fn try_hadoop(&self, tool: &str, line: &str) -> Finished {
+        let folder = tempfile::tempdir().unwrap();
         let words = shell_words::split(line).unwrap();
         tell(&Vec::from_iter(
-            [tool, printed.path().to_str().unwrap()].into_iter().chain(words.iter().map(|word| &**word)),
+            [tool, folder.path().to_str().unwrap()].into_iter().chain(words.iter().map(|word| &**word)),
         ));
-        std::io::read_to_string(printed).unwrap()
+        let read = |name| std::fs::read_to_string(folder.path().join(name)).unwrap();
+        Finished { code: read("status").parse().ok(), stdout: read("stdout"), stderr: read("stderr") }
     }
 
     /// A published output's part files end to end, as Hadoop's own client reads them.

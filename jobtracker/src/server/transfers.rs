@@ -97,7 +97,7 @@ impl Shared {
         let slots = self.core.ask(|scheduler| scheduler.usable_slots()).await?;
         let planned = block_in_place(|| {
             let (source, target) = (self.planner.resolve(&spec.source)?, self.planner.resolve(&spec.target)?);
-            let trees = Trees::resolve(&source, &target).map_err(refusal)?;
+            let trees = Trees::resolve_for(&spec, &source, &target).map_err(refusal)?;
             if !spec.options.unwrap_or_default().dry_run {
                 self.check_not_foreign(&trees.target)?;
             }

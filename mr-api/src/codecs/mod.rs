@@ -13,7 +13,7 @@ pub use mrs_proto::formats::Codec;
 use crate::Result;
 
 /// Unpacks every stream in `packed`, and fails if the last is cut short.
-pub(crate) fn unpacker<'a>(codec: Codec, packed: impl BufRead + 'a) -> io::Result<Box<dyn Read + 'a>> {
+pub fn unpacker<'a>(codec: Codec, packed: impl BufRead + 'a) -> io::Result<Box<dyn Read + 'a>> {
     Ok(match codec {
         Codec::Gzip => Box::new(MultiGzDecoder::new(packed)),
         Codec::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(packed)),

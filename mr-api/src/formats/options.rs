@@ -61,6 +61,9 @@ pub const CSV_OUTPUT_HEADER: FormatOption<bool> = FormatOption::new(&["csv.outpu
 /// Whether [`Binary`](crate::Binary) refuses a file whose type or fields have other names. The default is true.
 pub const CHECK_TYPE: FormatOption<bool> = FormatOption::new(&["binary.check.type"]);
 
+/// What comes before the number in the name of an output file. It starts with `part-`, which is the default.
+pub const PART_PREFIX: FormatOption<String> = FormatOption::new(&["output.part.prefix"]);
+
 /// Whether the output is compressed. The default is true if [`CODEC`] is set.
 pub const COMPRESS: FormatOption<bool> = FormatOption::new(names::COMPRESS);
 

@@ -2,6 +2,7 @@
 
 mod bad_record;
 mod intake;
+mod plain_file;
 mod source;
 mod unpacked;
 mod window;
@@ -11,6 +12,7 @@ use std::num::NonZeroU64;
 
 pub use bad_record::BadRecord;
 pub(crate) use intake::Intake;
+pub use plain_file::read_file;
 pub use source::Source;
 pub(crate) use unpacked::Damaged;
 pub(crate) use window::Window;

@@ -4,6 +4,7 @@ use mrs_proto::OutputFile;
 
 use crate::codecs::{self, Packer};
 use crate::context::PROGRESS;
+use crate::options::PART_PREFIX;
 use crate::storage::NewFile;
 use crate::{Codec, Context, Options, OutputFormat, Result};
 
@@ -20,7 +21,11 @@ impl PartFile {
     /// `folder` is empty, or ends with a slash.
     pub fn new<F: OutputFormat>(context: &Context, options: &Options, folder: &str) -> Result<Self> {
         let codec = options.output_codec()?.filter(|_| !F::COMPRESSES_ITSELF);
-        let mut name = format!("{folder}part-{:05}{}", context.attempt.task.index, F::SUFFIX);
+        let prefix = options.get(PART_PREFIX)?.unwrap_or_else(|| "part-".into());
+        if !prefix.starts_with("part-") || prefix.contains('/') {
+            return Err(format!("{} must start with part- and have no /", PART_PREFIX.name()).into());
+        }
+        let mut name = format!("{folder}{prefix}{:05}{}", context.attempt.task.index, F::SUFFIX);
         name.extend(codec.iter().flat_map(|codec| [".", codec.suffix()]));
         Ok(Self { name, codec, open: None })
     }

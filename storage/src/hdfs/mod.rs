@@ -280,6 +280,10 @@ impl FileSystem for Hdfs {
         Ok(())
     }
 
+    fn keeps_trash(&self) -> io::Result<bool> {
+        Ok(self.defaults()?.trash_minutes() > 0)
+    }
+
     fn locate(&self, files: &mut [&mut InputFile]) -> io::Result<()> {
         let files = stream::iter(files.iter_mut().filter(|file| file.entry.size > 0));
         let located = files.map(|file| self.locate_one(file)).buffer_unordered(LOCATE_AT_ONCE);

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::io;
 use std::num::{NonZeroU32, NonZeroU64};
-use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -17,7 +16,6 @@ use crate::SiteProperties;
 
 /// Given as their folder, this keeps the libraries from reading the site files again in their own way.
 pub(super) const NO_FOLDER: &str = "/dev/null";
-const SITE_FILES: [&str; 3] = ["core-site.xml", "hdfs-site.xml", "mapred-site.xml"];
 const DEFAULT_PORT: u16 = 8020;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const RPC_TIMEOUT: &str = "ipc.client.rpc-timeout.ms";
@@ -40,23 +38,8 @@ pub(super) struct Settings {
 struct Properties(HashMap<String, String>);
 
 impl Properties {
-    /// Reads `HADOOP_CONF_DIR`, or else `HADOOP_HOME/etc/hadoop`.
     fn load() -> io::Result<Self> {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let folder = match variable("HADOOP_CONF_DIR") {
-            Some(folder) if !folder.is_dir() => {
-                return Err(invalid(format!(
-                    "HADOOP_CONF_DIR is {}, which is not a folder",
-                    folder.display()
-                )));
-            }
-            named => named.or_else(|| Some(variable("HADOOP_HOME")?.join("etc/hadoop"))),
-        };
-        let mut site = SiteProperties::default();
-        let files = folder.iter().flat_map(|folder| SITE_FILES.map(|name| folder.join(name)));
-        for file in files.filter(|file| file.exists()) {
-            site.add_file(&file).map_err(|cause| invalid(cause.to_string()))?;
-        }
+        let site = SiteProperties::of_installation().map_err(|cause| invalid(cause.to_string()))?;
         Ok(Self(site.expanded().into_iter().collect()))
     }
 

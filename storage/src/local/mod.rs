@@ -130,6 +130,8 @@ impl FileSystem for Local {
     fn concat(&self, target: &Path, pieces: &[&Path]) -> io::Result<()> {
         // Not opened to append, which would keep the kernel from copying by itself.
         let mut whole = File::options().write(true).open(target)?;
+        // Two that append at once must not pick the same end. Not every file system has locks.
+        let _ = whole.lock();
         whole.seek(io::SeekFrom::End(0))?;
         for piece in pieces {
             io::copy(&mut File::open(piece)?, &mut whole)?;

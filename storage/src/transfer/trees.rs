@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 pub(super) use mrs_proto::is_own_name;
-use mrs_proto::{Inode, InodeKind, TransferSetup, bytes_to_path};
+use mrs_proto::{Inode, InodeKind, TransferSetup, TransferSpec, bytes_to_path};
 
 use super::{Abilities, Lost, TransferError, Transferable};
 use crate::{Error, Location, Result};
@@ -74,6 +74,21 @@ impl Trees {
         Ok(trees)
     }
 
+    /// Like [`Self::resolve`]. Of a transfer that gathers paths, only those must not overlap the target.
+    pub fn resolve_for(spec: &TransferSpec, source: &Location, target: &Location) -> Result<Self> {
+        if !spec.options.unwrap_or_default().gather || spec.paths.is_empty() {
+            return Self::resolve(source, target);
+        }
+        let trees = Self { source: source.resolved()?, target: target.resolved()? };
+        for path in spec.paths.iter().map(|path| bytes_to_path(path)) {
+            let pair = Self { source: trees.source.at(path), target: trees.target.at(path) };
+            if trees.target.lies_in(&pair.source) || pair.source.lies_in(&pair.target) {
+                return Err(pair.overlap());
+            }
+        }
+        Ok(trees)
+    }
+
     pub(super) fn of(setup: &TransferSetup) -> Result<Self> {
         let [source, target] = [&setup.source, &setup.target].map(|uri| Location::parse(bytes_to_path(uri)));
         Ok(Self { source: source?, target: target? })
@@ -87,7 +102,11 @@ impl Trees {
     pub(super) fn refuse_alias(&self, fresh: &Location) -> Result<()> {
         let (source, target) = (&self.source.path, &self.target.path);
         let may_overlap = source.starts_with(target) || target.starts_with(source);
-        if may_overlap && self.source.with_path(&fresh.path).stat().is_ok_and(|found| found.is_some()) {
+        let has_two_names = self.source.file_system.prefix() != self.target.file_system.prefix();
+        if may_overlap
+            && has_two_names
+            && self.source.with_path(&fresh.path).stat().is_ok_and(|found| found.is_some())
+        {
             return Err(self.overlap());
         }
         Ok(())

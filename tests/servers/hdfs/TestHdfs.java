@@ -95,18 +95,22 @@ public final class TestHdfs {
     }
   }
 
-  /** Runs one of Hadoop's own tools. The first word after its name is a file for what it prints. */
+  /**
+   * Runs one of Hadoop's own tools. The first word after its name is a folder, which gets the files
+   * stdout, stderr and status.
+   */
   private void run(Tool tool, String[] words) throws Exception {
     var settings = new HdfsConfiguration();
     settings.addResource(client);
-    try (var printed = new PrintStream(words[1])) {
-      System.setOut(printed);
+    PrintStream log = System.err;
+    try (var out = new PrintStream(words[1] + "/stdout"); var err = new PrintStream(words[1] + "/stderr")) {
+      System.setOut(out);
+      System.setErr(err);
       int status = ToolRunner.run(settings, tool, Arrays.copyOfRange(words, 2, words.length));
-      if (status != 0) {
-        throw new IllegalStateException("it ended with status " + status);
-      }
+      Files.writeString(new File(words[1], "status").toPath(), String.valueOf(status & 0xff));
     } finally {
-      System.setOut(System.err);
+      System.setOut(log);
+      System.setErr(log);
     }
   }
 

@@ -97,6 +97,12 @@ fn survey(
     if !is_folder(&source) && !selection.is_everything() {
         return Err(TransferError::PathsInFile(trees.source.uri()).into());
     }
+    // The target's top folder then stands for the source's, so that it stays as it is.
+    let source = match &target {
+        None if options.gather => return Err(Error::MissingInput(trees.target.uri())),
+        Some(target) if options.gather => target.clone(),
+        _ => source,
+    };
     // Without records, content is compared. But a guard must not miss a conflict for want of them.
     let load = |home: Option<&Location>| match home.map(records::load) {
         Some(Err(error)) if options.conflicts != 0 => Err(error),

@@ -120,6 +120,9 @@ impl Surveyor<'_> {
             return Ok(None);
         }
         if let Some(target) = visit.target.as_ref().filter(|target| target.kind != source.kind) {
+            if self.options.keep_existing {
+                return Err(crate::Error::TargetExists(self.trees.target.at(path).uri()));
+            }
             self.differs(
                 FindingKind::Type,
                 path,
@@ -160,6 +163,10 @@ impl Surveyor<'_> {
             return self.copy(item, FindingKind::Missing, String::new(), survey);
         };
         survey.target_files += 1;
+        if self.options.keep_existing {
+            survey.report.unchanged_files += 1;
+            return;
+        }
         let (key, options) = (key_of(&item.path), self.options);
         let is_alike =
             source.link == target.link && (source.size == target.size || source.kind() == InodeKind::Link);
