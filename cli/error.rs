@@ -54,6 +54,8 @@ pub enum Error {
     Io { action: &'static str, path: PathBuf, cause: io::Error },
     #[error("cannot write to standard output: {0}")]
     Stdout(io::Error),
+    #[error("cannot listen on {address}: {cause}; choose another address with --metrics-listen")]
+    MetricsPort { address: String, cause: io::Error },
     #[error("cannot start: {0}")]
     Runtime(io::Error),
     #[error(transparent)]

@@ -123,7 +123,7 @@ fn main() -> ExitCode {
     };
     outcome.unwrap_or_else(|error| {
         if !matches!(error, Error::Reported(_)) {
-            print::message(format_args!("error: {error}"));
+            print::error(&error);
         }
         ExitCode::from(error.exit_code())
     })
@@ -131,7 +131,12 @@ fn main() -> ExitCode {
 
 async fn run(command: Command, global: &Global) -> Result<()> {
     let is_daemon = matches!(command, Command::Jobtracker(_) | Command::Tasktracker(_));
-    logging::start(is_daemon);
+    logging::start(match &command {
+        Command::Jobtracker(arguments) => Some(arguments.monitoring.log),
+        Command::Tasktracker(arguments) => Some(arguments.monitoring.log),
+        Command::Replicate(arguments) => Some(arguments.monitoring.log),
+        _ => None,
+    });
     if is_daemon {
         commands::allow_many_open_files();
     }

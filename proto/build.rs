@@ -6,6 +6,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ["mrs/client.proto", "mrs/detail.proto", "mrs/journal.proto", "mrs/overview.proto"],
         ["."],
     )?;
+    // For gRPC's reflection.
+    std::fs::write(
+        std::env::var("OUT_DIR")? + "/descriptors",
+        protox::prost::Message::encode_to_vec(&files),
+    )?;
     let mut config = prost_build::Config::new();
     config.bytes([
         "Part.batch",

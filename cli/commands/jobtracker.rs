@@ -6,6 +6,7 @@ use mrs_client::{Client, ClusterFile};
 use mrs_jobtracker::{JobTracker, Options};
 
 use super::Parent;
+use super::monitoring::Monitoring;
 use crate::signals::Signals;
 use crate::submit::absolute;
 use crate::{Error, Result};
@@ -39,13 +40,26 @@ pub struct Arguments {
     replica_of: Option<PathBuf>,
     #[command(flatten)]
     parent: Parent,
+    #[command(flatten)]
+    pub monitoring: Monitoring,
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { state, listen, advertise, topology, block_map, warehouse, conf, replica_of, parent } =
-        arguments;
+    let Arguments {
+        state,
+        listen,
+        advertise,
+        topology,
+        block_map,
+        warehouse,
+        conf,
+        replica_of,
+        parent,
+        monitoring,
+    } = arguments;
     let mut signals = Signals::listen()?;
     parent.watch()?;
+    let metrics = monitoring.listen().await?;
     let warehouse = warehouse.as_deref().map(absolute).transpose()?;
     let admin_file = state.join(JobTracker::ADMIN_FILE);
     let original = match replica_of.filter(|_| !admin_file.exists()) {
@@ -63,6 +77,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         ..Options::new(state)
     })
     .await?;
+    let monitor = jobtracker.monitor.clone();
+    metrics.serve(move || monitor.clone().read());
     tracing::info!(
         "listening at {}; the cluster file is {}",
         jobtracker.admin_file.address,

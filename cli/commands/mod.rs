@@ -8,6 +8,7 @@ pub mod fs;
 pub mod gate;
 pub mod job;
 pub mod jobtracker;
+mod monitoring;
 pub mod replicate;
 pub mod switchover;
 pub mod tasktracker;

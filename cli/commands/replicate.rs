@@ -2,15 +2,18 @@
 
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mrs_client::ClusterFile;
 use mrs_migrate::{Event, Lag, Replication, Sites};
 use mrs_proto::SwitchStep;
+use mrs_proto::metrics::Sheet;
 use mrs_proto::text::Size;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use super::gate::describe_draining;
+use super::monitoring::Monitoring;
 use crate::signals::Signals;
 use crate::submit::absolute;
 use crate::{Global, Result, print};
@@ -31,6 +34,8 @@ pub struct Arguments {
     /// Stop once the replica has caught up
     #[arg(long)]
     once: bool,
+    #[command(flatten)]
+    pub monitoring: Monitoring,
 }
 
 #[derive(clap::Args)]
@@ -59,15 +64,22 @@ impl Copying {
 }
 
 pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
-    let Arguments { from, to, copying, compare_every, once } = arguments;
+    let Arguments { from, to, copying, compare_every, once, monitoring } = arguments;
     let sites = Sites::new(&ClusterFile::load(&from)?, &ClusterFile::load(&to)?)?;
     let compare_every = (!once).then_some(compare_every);
     let replication = Replication { compare_every, once, ..copying.replication()? };
     let narrator = Narrator::default();
-    let observe = |event: Event<'_>| match event {
-        // Replication matters more than whoever reads about it.
-        Event::Lag(lag) if global.json => drop(print::result(global, &to_json(lag), |_| String::new())),
-        event => narrator.tell(event),
+    let (lags, latest) = watch::channel(None);
+    monitoring.listen().await?.serve(move || std::future::ready(Some(to_sheet(latest.borrow().as_ref()))));
+    let observe = |event: Event<'_>| {
+        if let Event::Lag(lag) = event {
+            lags.send_replace(Some((lag.clone(), Instant::now())));
+        }
+        match event {
+            // Replication matters more than whoever reads about it.
+            Event::Lag(lag) if global.json => drop(print::result(global, &to_json(lag), |_| String::new())),
+            event => narrator.tell(event),
+        }
     };
     match Signals::listen()?.or_interrupted(replication.run(&sites, &observe)).await {
         Ok(Ok(())) if !once => print::message("the replica has been promoted, so replication has ended"),
@@ -76,6 +88,32 @@ pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
         Err(_) => print::message("stopped; the same command resumes"),
     }
     Ok(())
+}
+
+/// Nothing is said of the lag until it is known.
+fn to_sheet(latest: Option<&(Lag, Instant)>) -> Sheet {
+    let mut sheet = Sheet::of("replicator");
+    let Some((lag, measured_at)) = latest else { return sheet };
+    sheet.gauge(
+        "report_age_seconds",
+        "Since the other figures were measured",
+        measured_at.elapsed().as_secs_f64(),
+    );
+    sheet.gauge("lag_seconds", "The age of the oldest change that is not applied", lag.time.as_secs_f64());
+    sheet.gauge(
+        "lag_entries",
+        "Entries of the audit log that are not applied",
+        lag.source_position.saturating_sub(lag.position) as f64,
+    );
+    if let Some((files, bytes)) = lag.size {
+        sheet.gauge("lag_files", "Files at the paths that have yet to be mirrored", files as f64);
+        sheet.gauge("lag_bytes", "Their size", bytes as f64);
+    }
+    sheet.gauge("bulk_copying", "1 during the first copy of a tree", lag.is_bulk_copying);
+    sheet.gauge("set_aside", "Paths that could not be copied, and will be tried again", lag.set_aside as f64);
+    sheet.counter("copied_files", "Files copied", lag.copied_files);
+    sheet.counter("copied_bytes", "Bytes copied", lag.copied_bytes);
+    sheet
 }
 
 fn to_json(lag: &Lag) -> Value {

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::value_parser;
-use mrs_tasktracker::{Options, Shutdown, default_slots};
+use mrs_tasktracker::{Options, Shutdown, Vitals, default_slots};
 
 use super::Parent;
+use super::monitoring::Monitoring;
 use crate::signals::{Signals, Stop};
 use crate::{Error, Global, Result};
 
@@ -38,6 +39,8 @@ pub struct Arguments {
     drain_timeout: Duration,
     #[command(flatten)]
     parent: Parent,
+    #[command(flatten)]
+    pub monitoring: Monitoring,
 }
 
 pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
@@ -51,9 +54,11 @@ pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
         health_interval,
         drain_timeout,
         parent,
+        monitoring,
     } = arguments;
     let mut signals = Signals::listen()?;
     parent.watch()?;
+    let metrics = monitoring.listen().await?;
     let options = Options {
         cluster: global.cluster_file()?.ok_or(Error::NoCluster)?,
         work,
@@ -63,7 +68,10 @@ pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
         advertise,
         health_check: health_script.map(|command| (command, health_interval)),
         embedded: false,
+        vitals: Vitals::default(),
     };
+    let vitals = options.vitals.clone();
+    metrics.serve(move || std::future::ready(Some(vitals.read())));
     let shutdown = Shutdown::default();
     let Shutdown { retire, now } = shutdown.clone();
     tokio::spawn(async move {

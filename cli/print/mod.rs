@@ -12,7 +12,7 @@ use std::io::{self, Write};
 use comfy_table::{Table, presets};
 use serde_json::Value;
 
-use crate::{Error, Global, Result};
+use crate::{Error, Global, Result, logging};
 
 /// Spells out control characters, so that text from a job or a file's name cannot drive the terminal.
 pub fn harmless(text: &str) -> String {
@@ -31,7 +31,14 @@ fn one_line(text: &str) -> String {
     harmless(text).replace(['\n', '\t'], " ")
 }
 
+pub fn error(error: &Error) {
+    if logging::is_json() { tracing::error!("{error}") } else { message(format_args!("error: {error}")) }
+}
+
 pub fn message(text: impl Display) {
+    if logging::is_json() {
+        return tracing::info!("{text}");
+    }
     // With nowhere to report to, there is nothing more to do.
     let _ = progress::SCREEN.suspend(|| io::stderr().write_all(harmless(&format!("{text}\n")).as_bytes()));
 }

@@ -37,6 +37,7 @@ pub async fn run<T>(work: impl AsyncFnOnce(&Client) -> Result<T>) -> Result<T> {
         advertise: None,
         health_check: None,
         embedded: true,
+        vitals: Default::default(),
     };
     let shutdown = Shutdown::default();
     let mut tracker = tokio::spawn(mrs_tasktracker::run(options, shutdown.clone()));

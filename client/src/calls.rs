@@ -3,7 +3,7 @@
 use std::error::Error as _;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 
 use mrs_proto::frame::MAX_MESSAGE_BYTES;
@@ -11,9 +11,11 @@ use mrs_proto::job_details_client::JobDetailsClient;
 use mrs_proto::job_tracker_client::JobTrackerClient;
 use mrs_proto::overview_client::OverviewClient;
 use mrs_proto::site_control_client::SiteControlClient;
-use mrs_proto::transport::{Authorized, ClusterFile, PINNED_HEADER, REDIRECT_HEADER, describe};
+use mrs_proto::transport::{
+    Authorized, ClusterFile, PINNED_HEADER, REDIRECT_HEADER, describe, other_version,
+};
 use tokio::time::{Instant, sleep};
-use tonic::metadata::MetadataValue;
+use tonic::metadata::{MetadataMap, MetadataValue};
 use tonic::{Code, Request, Response, Status};
 
 use crate::{Error, Result};
@@ -99,10 +101,12 @@ impl Client {
             let status = match call(channel.clone()).await {
                 Ok(response) => {
                     self.expect_jobtracker();
+                    mention_version(response.metadata());
                     return Ok(response.into_inner());
                 }
                 Err(status) => status,
             };
+            mention_version(status.metadata());
             if let Some(Ok(address)) = status.metadata().get(REDIRECT_HEADER).map(MetadataValue::to_str)
                 && redirects.next().is_some()
             {
@@ -144,6 +148,16 @@ impl Client {
             Code::Unimplemented => Error::Refused("the JobTracker is too old for this; upgrade it".into()),
             _ => Error::Refused(status.message().into()),
         }
+    }
+}
+
+/// Once in a process.
+fn mention_version(answer: &MetadataMap) {
+    static MENTIONED: Once = Once::new();
+    if let Some(theirs) = other_version(answer) {
+        MENTIONED.call_once(|| {
+            tracing::warn!("the JobTracker runs mrs {theirs}, and this is mrs {}", mrs_proto::VERSION)
+        });
     }
 }
 

@@ -12,5 +12,5 @@ mod state;
 mod topology;
 
 pub use config::Config;
-pub use server::{Error, JobTracker, Options};
+pub use server::{Error, JobTracker, Monitor, Options};
 pub use state::{Journal, JournalError};

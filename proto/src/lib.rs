@@ -1,7 +1,7 @@
 //! The vocabulary that the parts of `mrs` share: generated messages, typed ids and counters.
 //!
 //! The `grpc` feature adds what only the daemons and clients need: the services, `transport` to reach
-//! them, and `child` to talk to the processes that they start.
+//! them, `child` to talk to the processes that they start, and `metrics`.
 
 #[cfg(feature = "grpc")]
 pub mod child;
@@ -10,6 +10,8 @@ pub mod formats;
 pub mod frame;
 mod ids;
 mod messages;
+#[cfg(feature = "grpc")]
+pub mod metrics;
 pub mod offspring;
 pub mod side_files;
 mod site;

@@ -98,6 +98,16 @@ impl JobState {
     }
 }
 
+impl crate::TaskOutput {
+    /// What a reduce read of the maps' output.
+    pub fn shuffled_bytes(&self) -> u64 {
+        let is_it = |counter: &&crate::Counter| {
+            counter.name == "REDUCE_SHUFFLE_BYTES" && counter.group == crate::counters::TASK_GROUP
+        };
+        self.counters.iter().find(is_it).map_or(0, |counter| counter.value as u64)
+    }
+}
+
 impl crate::JobStatus {
     /// The attempt that failed the job, if one did.
     pub fn fatal_attempt(&self) -> Option<crate::AttemptId> {

@@ -15,7 +15,9 @@ mod rerun;
 mod shuffle;
 mod start;
 mod tracker;
+mod vitals;
 mod worker;
 
 pub use rerun::{Rerun, RerunError};
 pub use start::{Error, Options, Shutdown, default_slots, run};
+pub use vitals::Vitals;

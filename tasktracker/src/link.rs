@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use mrs_proto::VERSION;
 use mrs_proto::frame::MAX_MESSAGE_BYTES;
 use mrs_proto::inter_tracker_client::InterTrackerClient;
-use mrs_proto::transport::{Authorized, describe};
+use mrs_proto::transport::{Authorized, describe, other_version};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Code, Status};
@@ -26,7 +27,11 @@ pub(crate) async fn maintain(channel: Authorized, events: mpsc::Sender<Event>) -
         let (outbox, messages) = mpsc::channel(MAX_UNSENT_MESSAGES);
         let _ = events.send(Event::Connecting(outbox)).await;
         let session = async {
-            let mut orders = client.session(ReceiverStream::new(messages)).await?.into_inner();
+            let answer = client.session(ReceiverStream::new(messages)).await?;
+            if let Some(theirs) = other_version(answer.metadata()) {
+                tracing::warn!("the JobTracker runs mrs {theirs}, and this tracker {VERSION}");
+            }
+            let mut orders = answer.into_inner();
             pause = FIRST_PAUSE;
             while let Some(order) = orders.message().await? {
                 let _ = events.send(Event::Order(order)).await;

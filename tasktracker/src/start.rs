@@ -19,7 +19,7 @@ use crate::programs::Programs;
 use crate::shuffle::{self, MapOutputs};
 use crate::tracker::Tracker;
 use crate::worker::{MemoryWatch, Pool};
-use crate::{health, link};
+use crate::{Vitals, health, link};
 
 /// How to run a tracker.
 pub struct Options {
@@ -38,6 +38,7 @@ pub struct Options {
     /// Whether the tracker serves only the user who started it, for one command. Tasks then inherit its
     /// environment, and its cache is not synced.
     pub embedded: bool,
+    pub vitals: Vitals,
 }
 
 /// The two ways to stop a tracker.
@@ -140,6 +141,7 @@ pub async fn run(options: Options, shutdown: Shutdown) -> Result<(), Error> {
         memory: MemoryWatch::default(),
         inherit_environment: options.embedded,
         identity,
+        meters: options.vitals.0,
     });
 
     let mut helpers = JoinSet::new();
@@ -148,6 +150,7 @@ pub async fn run(options: Options, shutdown: Shutdown) -> Result<(), Error> {
         incoming,
         machine.outputs.clone(),
         machine.programs.clone(),
+        machine.meters.clone(),
     ));
     let unchecked =
         options.health_check.as_ref().map(|_| "the health script has not answered yet".to_owned());

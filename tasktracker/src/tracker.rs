@@ -14,8 +14,10 @@ use mrs_storage::FileStore;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, interval_at, sleep_until};
+use tracing::Instrument;
 
 use crate::attempt::{self, Handle, Machine};
+use crate::vitals::Standing;
 use crate::{Error, Shutdown};
 
 const MAX_WAITING_EVENTS: usize = 256;
@@ -89,6 +91,13 @@ impl Tracker {
             if self.retired || self.leaving && self.jobs.is_empty() {
                 break Ok(());
             }
+            self.machine.meters.update(Standing {
+                slots: self.machine.identity.slots,
+                running: self.attempts.len() as u32,
+                is_connected: self.is_connected == Some(true),
+                is_healthy: self.unhealthy.is_none(),
+                is_leaving: self.leaving,
+            });
             tokio::select! {
                 Some(event) = self.events.recv() => self.on_event(event),
                 Some(ended) = self.attempts.join_next() => match ended {
@@ -142,7 +151,7 @@ impl Tracker {
                 }
             }
             Event::Health(unhealthy) if unhealthy != self.unhealthy => {
-                tracing::info!(problem = ?unhealthy, "the health script has a new verdict");
+                tracing::info!(problem = unhealthy, "the health script has a new verdict");
                 self.unhealthy = unhealthy;
                 self.send_heartbeat();
             }
@@ -195,7 +204,10 @@ impl Tracker {
         let handle = Arc::new(Handle::default());
         job.running.insert(id, handle.clone());
         let run = attempt::run(self.machine.clone(), job.brief.clone(), id, parts, handle);
-        self.attempts.spawn(async move { (id, run.await) });
+        let (job, attempt) = (id.job(), id);
+        tracing::debug!(%job, %attempt, "an attempt started");
+        self.attempts
+            .spawn(async move { (id, run.await) }.instrument(tracing::info_span!("attempt", %job, %attempt)));
     }
 
     fn on_attempt_ended(&mut self, id: AttemptId, mut outcome: Outcome) {
@@ -208,7 +220,8 @@ impl Tracker {
         } else if matches!(outcome, Outcome::Succeeded(_)) {
             job.successes.insert(id, outcome.clone());
         }
-        log_trouble(id, &outcome);
+        log_ending(id, &outcome);
+        self.machine.meters.attempts.count(&outcome);
         self.send_log(id, &handle);
         self.report(id, outcome);
         if has_ended {
@@ -282,6 +295,7 @@ impl Tracker {
     fn send_heartbeat(&mut self) {
         self.next_heartbeat = Instant::now() + self.heartbeat_period;
         self.send(Message::Heartbeat(self.heartbeat(true)));
+        self.machine.meters.heartbeats.inc_by(self.outbox.is_some().into());
         let running: Vec<_> = self.running().map(|(id, handle)| (*id, handle.clone())).collect();
         running.iter().for_each(|(id, handle)| self.send_log(*id, handle));
     }
@@ -310,17 +324,21 @@ impl Tracker {
 }
 
 /// For the operator of this machine, who may not see the JobTracker's log.
-fn log_trouble(attempt: AttemptId, outcome: &Outcome) {
+fn log_ending(attempt: AttemptId, outcome: &Outcome) {
+    let job = attempt.job();
     match outcome {
-        Outcome::Failed(failure) => tracing::info!(%attempt, cause = ?failure.message, "an attempt failed"),
+        Outcome::Failed(failure) => {
+            tracing::info!(%job, %attempt, cause = failure.message, "an attempt failed")
+        }
         Outcome::InputLost(lost) if !lost.corrupt_maps.is_empty() => {
-            tracing::info!(%attempt, maps = ?lost.corrupt_maps, "a reduce found map output damaged");
+            tracing::info!(%job, %attempt, maps = ?lost.corrupt_maps, "a reduce found map output damaged");
         }
         Outcome::InputLost(lost) => {
             let missing = lost.missing_maps.len();
-            tracing::info!(%attempt, missing, unreachable = ?lost.unreachable, "a reduce lacks map output");
+            tracing::info!(%job, %attempt, missing, unreachable = ?lost.unreachable, "a reduce lacks map output");
         }
-        Outcome::Succeeded(_) | Outcome::Killed(_) => {}
+        Outcome::Succeeded(_) => tracing::debug!(%job, %attempt, "an attempt succeeded"),
+        Outcome::Killed(_) => tracing::debug!(%job, %attempt, "an attempt was killed"),
     }
 }
 

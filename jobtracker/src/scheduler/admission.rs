@@ -122,6 +122,7 @@ impl Scheduler {
         self.next_job.number += 1;
         brief.job = id.to_string();
         accepted.submitted_at = self.clock.wall;
+        tracing::info!(job = %id, name = accepted.name, owner = accepted.owner, queue = accepted.queue, "a job was accepted");
         let accepted = Arc::new(accepted);
         let progress = JobProgress { priority: priority.into(), ..JobProgress::default() };
         self.journal(Record::JobAccepted(id, accepted.clone()));

@@ -83,7 +83,7 @@ impl Scheduler {
             }
             let (from, to) = (&self.trackers[reader].identity, &self.trackers[holder].identity);
             let note = format!("{} cannot reach {} at {}: {error}", from.host, to.host, to.shuffle_address);
-            tracing::warn!(job = %id, ?note, "the shuffle is blocked");
+            tracing::warn!(job = %id, note, "the shuffle is blocked");
             job.last_trouble.clone_from(&note);
             job.note(note);
             if self.trackers[holder].session().is_none() {
@@ -129,7 +129,10 @@ impl Scheduler {
             tracker.strikes.push(now);
             let listed = has_room && tracker.strikes.len() >= STRIKES_TO_BLACKLIST;
             if listed {
-                tracing::warn!(host = ?tracker.identity.host, "blacklisted a tracker that fails jobs which succeed elsewhere");
+                tracing::warn!(
+                    host = tracker.identity.host,
+                    "blacklisted a tracker that fails jobs which succeed elsewhere"
+                );
                 (tracker.strikes, tracker.blacklisted_until) = (Vec::new(), Some(now + window));
             }
             listed

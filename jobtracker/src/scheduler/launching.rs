@@ -1,6 +1,6 @@
 //! Filling free slots: the queues choose a job, and the job chooses a task and a tracker.
 
-use mrs_proto::{AttemptId, Blame, JobId};
+use mrs_proto::{AttemptId, Blame, JobId, TaskKind};
 
 use super::clock::{Timer, millis};
 use super::job::Choice;
@@ -88,6 +88,10 @@ impl Scheduler {
         let attempt =
             AttemptId { task, number: self.epoch.wrapping_mul(AttemptId::PER_EPOCH).wrapping_add(launches) };
         job.start_attempt(attempt, tracker, &self.trackers[tracker], &self.clock, false);
+        if task.kind == TaskKind::Map {
+            self.totals.launched_maps[job.attempts[&attempt].locality() as usize] += 1;
+        }
+        tracing::debug!(job = %id, %attempt, host = self.trackers[tracker].identity.host, "an attempt started");
         job.waiting_since = self.clock.wall;
         let command = Command::Launch { attempt, parts: job.parts(task).to_vec(), brief: job.brief.clone() };
         let turn = self.queues.mark_served(&job.accepted.queue, id);

@@ -112,7 +112,7 @@ impl Scheduler {
     pub fn on_published(&mut self, id: JobId, outcome: Result<(), mrs_storage::Error>) {
         match outcome {
             Ok(()) => self.conclude(id, JobState::Succeeded, None, None),
-            Err(error) => self.fail(id, Blame::Machine, error.to_string()),
+            Err(error) => self.fail(id, blame_for(&error), error.to_string()),
         }
     }
 
@@ -131,7 +131,7 @@ impl Scheduler {
         if self.jobs.get(&id).is_none_or(|job| job.progress.outcome.is_some()) {
             return;
         }
-        tracing::info!(job = %id, %state, ?error, "a job ended");
+        tracing::info!(job = %id, %state, error, "a job ended");
         self.stop_tasks(id);
         let job = &self.jobs[&id];
         let mut outcome = job.status();
@@ -185,5 +185,16 @@ impl Scheduler {
             self.journal(Record::JobForgotten(id));
             self.actions.push(Action::Forget(id));
         }
+    }
+}
+
+/// For a commit that failed.
+fn blame_for(error: &mrs_storage::Error) -> Blame {
+    use mrs_storage::Error;
+    match error {
+        Error::Io { .. } | Error::WrongOutput { .. } | Error::S3(_) => Blame::Machine,
+        Error::SameName { .. } => Blame::Code,
+        // Something is in the way, or has changed.
+        _ => Blame::Data,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use mrs_proto::{AttemptId, AttemptOutcome, Heartbeat, Hello, JobId, TaskKind, TrackerIdentity};
+use mrs_proto::{AttemptId, AttemptOutcome, Heartbeat, Hello, JobId, TaskKind, TrackerIdentity, VERSION};
 
 use super::clock::{Timer, millis};
 use super::trackers::{Link, TrackerId};
@@ -31,8 +31,12 @@ impl Scheduler {
             Link::Connected(_) => self.disconnect(id),
             _ => {}
         }
+        if identity.version != VERSION {
+            let TrackerIdentity { host, version, .. } = &identity;
+            tracing::warn!(host, version, "a tracker runs another version than this JobTracker's {VERSION}");
+        }
         if link == Link::Lost || self.trackers[id].identity != identity {
-            tracing::info!(host = ?identity.host, rack, slots = identity.slots, "a tracker joined");
+            tracing::info!(host = identity.host, rack, slots = identity.slots, "a tracker joined");
             self.journal(Record::TrackerJoined(identity.clone()));
         }
         self.trackers.update(id, |tracker| {
@@ -139,7 +143,7 @@ impl Scheduler {
     /// The tracker is exiting.
     pub fn on_goodbye(&mut self, session: SessionId) {
         if let Some(&id) = self.trackers.sessions.get(&session) {
-            tracing::info!(host = ?self.trackers[id].identity.host, "a tracker left");
+            tracing::info!(host = self.trackers[id].identity.host, "a tracker left");
             self.lose(id);
             self.forget(id);
         }
@@ -186,7 +190,8 @@ impl Scheduler {
         } else if expiry > self.clock.awake {
             self.check_silence_at(id, expiry);
         } else {
-            tracing::warn!(host = ?tracker.identity.host, "a tracker is lost: its work will run elsewhere");
+            tracing::warn!(host = tracker.identity.host, "a tracker is lost: its work will run elsewhere");
+            self.totals.lost_trackers += 1;
             self.lose(id);
             self.check_silence_at(id, self.clock.awake + REMEMBER_LOST);
         }

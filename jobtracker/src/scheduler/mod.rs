@@ -18,6 +18,7 @@ mod membership;
 mod overview;
 mod places;
 mod queues;
+mod readings;
 mod results;
 mod site;
 mod status;
@@ -35,6 +36,7 @@ pub use job::JobSnapshot;
 use mrs_proto::{JobId, Standing, TrackerIdentity};
 pub use overview::JobLabels;
 use queues::Queues;
+pub use readings::Readings;
 use trackers::Trackers;
 
 use crate::Config;
@@ -59,6 +61,7 @@ pub struct Scheduler {
     history: History,
     queues: Queues,
     trackers: Trackers,
+    totals: readings::Totals,
     actions: Vec<Action>,
 }
 
@@ -77,6 +80,7 @@ impl Scheduler {
             history: History::new(saved.history),
             queues: Queues::new(&config),
             trackers: Trackers::new(saved.drained_hosts),
+            totals: readings::Totals::default(),
             actions: Vec::new(),
             config,
         };

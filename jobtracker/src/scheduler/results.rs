@@ -38,6 +38,7 @@ impl Scheduler {
     fn handle_success(&mut self, attempt: AttemptId, output: TaskOutput) {
         let Some(job) = self.jobs.get_mut(&attempt.job()) else { return };
         job.win(attempt, &output, &self.clock);
+        tracing::debug!(job = %attempt.job(), %attempt, "an attempt succeeded");
         let rivals: Vec<_> = job.attempts_of(attempt.task).collect();
         let too_many_counters = job.tally.user_counters() > MAX_COUNTERS;
         let too_many_skipped = job.excess_of_bad_records();
@@ -61,7 +62,7 @@ impl Scheduler {
     fn handle_failure(&mut self, tracker: TrackerId, attempt: AttemptId, failure: &Failure) {
         let Some(job) = self.jobs.get_mut(&attempt.job()) else { return };
         let host = &self.trackers[tracker].identity.host;
-        tracing::info!(%attempt, ?host, cause = ?failure.message, "an attempt failed");
+        tracing::info!(job = %attempt.job(), %attempt, host, blame = %failure.blame(), cause = failure.message, "an attempt failed");
         job.fail_attempt(attempt, tracker, host, failure, self.clock.wall);
         // A bad machine costs the task nothing while there is another to try.
         let excused = failure.blame() == Blame::Machine

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use mrs_proto::program::Source;
-use mrs_proto::{AttemptId, JobId, JobStatus, TrackerState, TrackerStatus, Waiting};
+use mrs_proto::{AttemptId, JobId, JobStatus, TrackerState, TrackerStatus, VERSION, Waiting};
 
 use super::Scheduler;
 use super::admission::misfit;
@@ -99,6 +99,10 @@ impl Scheduler {
                     format!("jobs failed here and succeeded elsewhere; {left} s left"),
                 )
             }
+            _ if tracker.identity.version != VERSION => (
+                TrackerState::Active,
+                format!("it runs mrs {}, and the JobTracker {VERSION}", tracker.identity.version),
+            ),
             _ => (TrackerState::Active, String::new()),
         }
     }

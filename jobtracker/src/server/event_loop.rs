@@ -65,13 +65,18 @@ pub(super) async fn run(
     let mut scheduler = Scheduler::new(config, saved, stamp(), now);
     let mut batch = Vec::new();
     loop {
+        let began = Instant::now();
         let answers: Vec<_> = batch.drain(..).filter_map(|event: Event| event(&mut scheduler)).collect();
         let actions = scheduler.take_actions();
         let records: Vec<_> = actions.iter().filter_map(Action::as_record).collect();
         if !records.is_empty() {
             block_in_place(|| shared.journal.write(&records))?;
         }
+        let launches = actions.iter().any(|action| matches!(action, Action::Send(_, Command::Launch { .. })));
         actions.into_iter().for_each(|action| perform(&shared, action));
+        if launches {
+            shared.meters.scheduling_delay.observe(began.elapsed().as_secs_f64());
+        }
         answers.into_iter().for_each(|answer| answer());
 
         let deadline = Instant::now() + Duration::from_millis(scheduler.next_deadline().saturating_sub(now));
@@ -98,6 +103,7 @@ fn perform(shared: &Arc<Shared>, action: Action) {
         Action::Journal(Record::Standing(standing)) => {
             drop(shared.site.send_replace(Arc::new(standing.site.unwrap_or_default())))
         }
+        Action::Journal(Record::JobFinished(.., status)) => shared.meters.count_job(status.state()),
         Action::Journal(_) => {}
         Action::Send(session, mut command) => {
             if let Command::Launch { attempt, brief, .. } = &mut command {
@@ -146,7 +152,9 @@ fn in_background<T: Send + 'static>(
     let shared = shared.clone();
     tokio::spawn(async move {
         let worker = shared.clone();
-        if let Ok(outcome) = spawn_blocking(move || work(&worker)).await {
+        if let Ok(outcome) =
+            spawn_blocking(move || tracing::info_span!("job", %job).in_scope(|| work(&worker))).await
+        {
             shared.core.tell(move |scheduler| report(scheduler, job, outcome)).await;
         }
     });

@@ -7,6 +7,7 @@ mod client_api;
 mod detail_api;
 mod event_loop;
 mod job_files;
+mod monitoring;
 mod overview;
 mod reload;
 mod shipping;
@@ -24,6 +25,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use dashmap::DashMap;
 use event_loop::Core;
+pub use monitoring::Monitor;
 use mrs_proto::frame::MAX_MESSAGE_BYTES;
 use mrs_proto::inter_tracker_server::InterTrackerServer;
 use mrs_proto::job_details_server::JobDetailsServer;
@@ -38,6 +40,7 @@ use mrs_storage::{BlockMap, FileStore, PrivateFolder};
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
+use tonic::service::Routes;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::server::TcpIncoming;
 
@@ -121,6 +124,7 @@ struct Shared {
     shipping: shipping::Shipping,
     arrivals: arrivals::Arrivals,
     logs: TaskLogs,
+    meters: monitoring::Meters,
     chronicles: Chronicles,
     transfers: transfers::Transfers,
     sessions: DashMap<SessionId, mpsc::Sender<Command>>,
@@ -139,6 +143,7 @@ struct Shared {
 pub struct JobTracker {
     pub admin_file: ClusterFile,
     pub tracker_file: ClusterFile,
+    pub monitor: Monitor,
     tasks: JoinSet<Result<(), Error>>,
 }
 
@@ -190,6 +195,7 @@ impl JobTracker {
             shipping: shipping::Shipping::new(),
             arrivals,
             logs: TaskLogs::new(state.subfolder("logs")?),
+            meters: monitoring::Meters::new(),
             chronicles: Chronicles::new(state.subfolder("chronicles")?),
             transfers: transfers::Transfers::new(state.subfolder("reports")?),
             sessions: DashMap::new(),
@@ -208,6 +214,8 @@ impl JobTracker {
         tasks.spawn(arrivals::look_up_racks(shared.clone(), arrived));
         tasks.spawn(chores::sweep_uploads(shared.clone()));
         tasks.spawn(uploads::retry_clean_ups(shared.clone()));
+        tasks.spawn(monitoring::take_pulse(shared.clone()));
+        let monitor = Monitor(Arc::downgrade(&shared));
         tasks.spawn(reload::watch(shared, files, loaded));
         if !options.temporary {
             for (name, file) in [(Self::TRACKER_FILE, &tracker_file), (Self::ADMIN_FILE, &admin_file)] {
@@ -216,7 +224,7 @@ impl JobTracker {
                     .map_err(|cause| Error::ClusterFile { path, cause })?;
             }
         }
-        Ok(Self { admin_file, tracker_file, tasks })
+        Ok(Self { admin_file, tracker_file, monitor, tasks })
     }
 
     /// Waits for an error that the JobTracker cannot go on after.
@@ -272,11 +280,23 @@ async fn serve(shared: Arc<Shared>, incoming: TcpIncoming) -> Result<(), Error> 
         .max_decoding_message_size(overview::MAX_REQUEST_BYTES);
     let details = JobDetailsServer::new(detail_api::DetailApi(client_api::ClientApi(shared.clone())));
     let authenticate = callers::Authenticate(shared.clone());
-    let router = transport::server(shared.access.server_keys())?
+    let (reflection, older_reflection) = transport::reflection(&[
+        mrs_proto::job_tracker_server::SERVICE_NAME,
+        mrs_proto::job_details_server::SERVICE_NAME,
+        mrs_proto::overview_server::SERVICE_NAME,
+        mrs_proto::site_control_server::SERVICE_NAME,
+        mrs_proto::inter_tracker_server::SERVICE_NAME,
+    ]);
+    // Load balancers and probes have no credential.
+    let routes = Routes::new(transport::health(shared.meters.is_fit.subscribe()).await)
+        .add_service(InterceptedService::new(reflection, authenticate.clone()))
+        .add_service(InterceptedService::new(older_reflection, authenticate.clone()))
         .add_service(InterceptedService::new(clients, authenticate.clone()))
         .add_service(InterceptedService::new(overview, authenticate.clone()))
         .add_service(InterceptedService::new(details, authenticate.clone()))
         .add_service(InterceptedService::new(site, authenticate.clone()))
         .add_service(InterceptedService::new(trackers, authenticate));
+    let router =
+        transport::server(shared.access.server_keys())?.add_routes(transport::stating_version(routes));
     Ok(router.serve_with_incoming(incoming).await?)
 }

@@ -117,7 +117,13 @@ impl Shared {
         {
             match message {
                 Some(Message::Heartbeat(beat)) => {
-                    self.core.tell(move |scheduler| scheduler.on_heartbeat(session, beat)).await
+                    self.meters.count_results(&beat);
+                    let (arrived, delay) = (std::time::Instant::now(), self.meters.heartbeat_delay.clone());
+                    let handle = move |scheduler: &mut crate::scheduler::Scheduler| {
+                        scheduler.on_heartbeat(session, beat);
+                        delay.observe(arrived.elapsed().as_secs_f64());
+                    };
+                    self.core.tell(handle).await
                 }
                 Some(Message::Goodbye(_)) => {
                     self.core.tell(move |scheduler| scheduler.on_goodbye(session)).await
@@ -134,7 +140,7 @@ impl Shared {
         if self.core.ask(move |scheduler| scheduler.knows(attempt.job())).await.unwrap_or(false)
             && let Err(error) = block_in_place(|| self.logs.append(attempt, host, &log.text))
         {
-            tracing::warn!(%attempt, "cannot keep a task's log: {error}");
+            tracing::warn!(job = %attempt.job(), %attempt, "cannot keep a task's log: {error}");
         }
     }
 }

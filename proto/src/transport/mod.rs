@@ -3,6 +3,7 @@
 mod cluster_file;
 mod codec;
 mod files;
+mod introspection;
 
 use std::io;
 use std::net::SocketAddr;
@@ -18,6 +19,7 @@ use tonic::{Request, Status};
 pub use cluster_file::{ClusterFile, ClusterFileError, KeyPair, write_private};
 pub(crate) use codec::LeanCodec;
 pub use files::{file_chunks, is_file_hash};
+pub use introspection::{health, other_version, reflection, stating_version};
 
 /// Certificates name a role, not a host, so that they hold at any address.
 pub const JOBTRACKER_NAME: &str = "jobtracker.mrs.invalid";

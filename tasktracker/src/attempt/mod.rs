@@ -26,6 +26,7 @@ use crate::disks::{Disks, Scratch};
 use crate::peers::Peers;
 use crate::programs::{ProgramError, Programs};
 use crate::shuffle::{self, GatherError, MapOutputs};
+use crate::vitals::Meters;
 use crate::worker::{MemoryWatch, Pool, Worker};
 
 /// What all attempts on a tracker share.
@@ -38,6 +39,7 @@ pub(crate) struct Machine {
     pub workers: Pool,
     pub memory: MemoryWatch,
     pub inherit_environment: bool,
+    pub meters: Arc<Meters>,
 }
 
 /// Why an attempt did not succeed.

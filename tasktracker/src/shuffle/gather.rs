@@ -64,13 +64,18 @@ pub(crate) async fn gather(
         }
         handle.reduce().fetched_maps = shares.len() as u32;
         match fetches.join_next().await.transpose().map_err(|panic| GatherError::Disk(panic.into()))? {
-            Some((_, Ok(fetched))) => shares.extend(fetched),
+            Some((_, Ok(fetched))) => {
+                let extents = fetched.iter().flat_map(|share| &share.extents);
+                machine.meters.fetched_bytes.inc_by(extents.map(|extent| extent.length).sum());
+                shares.extend(fetched);
+            }
             Some((_, Err(FetchError::Disk(cause)))) => return Err(GatherError::Disk(cause)),
             Some((name, Err(error))) => drop(unreachable.insert(name, error.to_string())),
             None => {}
         }
     }
     if !unreachable.is_empty() {
+        machine.meters.failed_fetches.inc_by(unreachable.len() as u64);
         return Err(GatherError::Lost(InputLost { unreachable, ..InputLost::default() }));
     }
     // A loser that has yet to be discarded may stand in for its map's winner. If it differs, so does the

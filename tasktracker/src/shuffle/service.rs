@@ -7,6 +7,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use mrs_proto::map_outputs_server::{self, MapOutputsServer};
+use mrs_proto::metrics::Counter;
 use mrs_proto::transport::{bearer_token, file_chunks};
 use mrs_proto::{FetchChunk, FetchRequest, FileChunk, FileWanted, JobId, MapShare, bytes_to_path};
 use tokio::sync::mpsc;
@@ -19,6 +20,7 @@ use tonic::{Request, Response, Status};
 use super::MapOutputs;
 use crate::Error;
 use crate::programs::Programs;
+use crate::vitals::Meters;
 
 const CHUNK_BYTES: usize = 256 << 10;
 const CHUNKS_READ_AHEAD: usize = 4;
@@ -28,14 +30,18 @@ pub(crate) async fn serve(
     incoming: TcpIncoming,
     outputs: Arc<MapOutputs>,
     programs: Arc<Programs>,
+    meters: Arc<Meters>,
 ) -> Result<(), Error> {
-    let service = MapOutputsServer::new(Service { outputs, programs }).max_decoding_message_size(1024);
-    Ok(server.add_service(service).serve_with_incoming(incoming).await?)
+    let health = mrs_proto::transport::health(meters.is_fit.subscribe()).await;
+    let service =
+        MapOutputsServer::new(Service { outputs, programs, meters }).max_decoding_message_size(1024);
+    Ok(server.add_service(service).add_service(health).serve_with_incoming(incoming).await?)
 }
 
 struct Service {
     outputs: Arc<MapOutputs>,
     programs: Arc<Programs>,
+    meters: Arc<Meters>,
 }
 
 impl Service {
@@ -64,8 +70,10 @@ impl map_outputs_server::MapOutputs for Service {
         let job = self.admit(&request, &request.get_ref().job)?;
         let shares = self.outputs.shares(job, request.get_ref().partition);
         let (chunks, stream) = mpsc::channel(CHUNKS_READ_AHEAD);
+        let served = self.meters.served_bytes.clone();
         tokio::task::spawn_blocking(move || {
-            Sender { chunks, data: Vec::new(), shares: Vec::new(), offset: 0 }.send_all(shares)
+            let _span = tracing::info_span!("job", %job).entered();
+            Sender { chunks, served, data: Vec::new(), shares: Vec::new(), offset: 0 }.send_all(shares)
         });
         Ok(Response::new(ReceiverStream::new(stream)))
     }
@@ -73,6 +81,7 @@ impl map_outputs_server::MapOutputs for Service {
 
 struct Sender {
     chunks: mpsc::Sender<Result<FetchChunk, Status>>,
+    served: Counter,
     data: Vec<u8>,
     shares: Vec<MapShare>,
     /// In the stream's data, of the next byte.
@@ -119,6 +128,7 @@ impl Sender {
     }
 
     fn flush(&mut self) -> io::Result<()> {
+        self.served.inc_by(self.data.len() as u64);
         let chunk = FetchChunk {
             data: std::mem::take(&mut self.data).into(),
             shares: std::mem::take(&mut self.shares),

@@ -17,7 +17,7 @@ pub use process::{Finished, Process, is_alive, signal, wait_until_dead};
 pub use sandbox::Sandbox;
 
 /// Far beyond what anything should take, even on a busy machine.
-const PATIENCE: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Waits until `probe` finds what it looks for.
 #[track_caller]

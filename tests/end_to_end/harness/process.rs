@@ -1,5 +1,7 @@
 //! A process that a test started, and that does not outlive it.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -52,6 +54,25 @@ impl Process {
     #[track_caller]
     pub fn wait_for_message(&self, wanted: &str) {
         wait_until(wanted, || text(&self.stderr).contains(wanted));
+    }
+
+    /// Of a daemon that was given `--metrics-listen 0`.
+    pub fn metrics_address(&self) -> String {
+        wait_for("the metrics' port", || {
+            Some(self.stderr().split_once("http://")?.1.split_once("/metrics")?.0.into())
+        })
+    }
+
+    /// Scrapes the daemon for one sample, named with its labels.
+    #[track_caller]
+    pub fn metric(&self, name: &str) -> f64 {
+        let (mut stream, mut page) = (TcpStream::connect(self.metrics_address()).unwrap(), String::new());
+        stream
+            .write_all(b"GET /metrics HTTP/1.0\r\n\r\n")
+            .and_then(|()| stream.read_to_string(&mut page))
+            .unwrap();
+        let value = page.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.parse().ok());
+        value.unwrap_or_else(|| panic!("{name} is not in:\n{page}"))
     }
 
     #[track_caller]

@@ -212,3 +212,15 @@ fn a_log_that_went_back_with_a_restored_backup_costs_one_comparison() {
     pair.run("replicate --once").succeeds();
     assert!(pair.is_same());
 }
+
+#[test]
+fn the_replicators_metrics_show_its_lag() {
+    let mut pair = Pair::new();
+    let replicator = pair.replicate("--metrics-listen 0");
+    let metric = |name: &str| replicator.metric(&format!("mrs_replicator_{name}"));
+    pair.old.run(&count_into("first")).succeeds();
+    wait_until("the copy to show", || metric("copied_bytes_total") > 0.0 && metric("lag_seconds") == 0.0);
+    pair.new.trackers.clear();
+    pair.old.run(&count_into("counts")).succeeds();
+    wait_until("the lag to show", || metric("lag_seconds") > 0.0 && metric("lag_entries") > 0.0);
+}

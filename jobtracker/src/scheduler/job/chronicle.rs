@@ -117,7 +117,7 @@ impl Job {
         let counters = Counters::from(&output.counters[..]);
         self.chronicle.reducers.push(ReducerLoad {
             index,
-            input_bytes: counters.get(TASK_GROUP, "REDUCE_SHUFFLE_BYTES") as u64,
+            input_bytes: output.shuffled_bytes(),
             input_records: counters.get(TASK_GROUP, "REDUCE_INPUT_RECORDS") as u64,
             largest_group: output.largest_group.clone(),
             is_done: true,
@@ -140,14 +140,17 @@ impl Job {
 }
 
 impl Attempt {
-    pub(super) fn entry(&self, id: AttemptId, outcome: AttemptOutcome, now: Millis) -> AttemptEntry {
-        let locality = match self.origin.level {
+    pub fn locality(&self) -> Locality {
+        match self.origin.level {
             None => Locality::None,
             Some(Level::Node) => Locality::Node,
             Some(Level::Rack) => Locality::Rack,
             Some(Level::DataCentre) => Locality::DataCentre,
             Some(Level::Anywhere) => Locality::Remote,
-        };
+        }
+    }
+
+    pub(super) fn entry(&self, id: AttemptId, outcome: AttemptOutcome, now: Millis) -> AttemptEntry {
         AttemptEntry {
             kind: AttemptKind::from(id.task.kind).into(),
             task: id.task.index,
@@ -155,7 +158,7 @@ impl Attempt {
             place: self.origin.place,
             started_at: self.origin.at,
             millis: now.saturating_sub(self.origin.at).try_into().unwrap_or(u32::MAX),
-            locality: locality.into(),
+            locality: self.locality().into(),
             outcome: outcome.into(),
             ..AttemptEntry::default()
         }

@@ -3,7 +3,6 @@
 //! An attempt is a straggler when a fresh one would finish before it. A fresh one is expected to take as
 //! long as the job's finished attempts did on average, or longer in proportion if the task is larger.
 
-use mrs_proto::counters::TASK_GROUP;
 use mrs_proto::{AttemptId, Progress, TaskId, TaskKind, TaskOutput};
 
 use super::{Attempt, Job};
@@ -42,11 +41,8 @@ impl Speculation {
 
 impl Job {
     pub(super) fn learn(&mut self, task: TaskId, took: Millis, output: &TaskOutput) {
-        let mut counters = output.counters.iter().filter(|counter| counter.group == TASK_GROUP);
         let size = match task.kind {
-            TaskKind::Reduce => counters
-                .find(|counter| counter.name == "REDUCE_SHUFFLE_BYTES")
-                .map_or(0, |size| size.value as u64),
+            TaskKind::Reduce => output.shuffled_bytes(),
             _ => self.input_bytes(task),
         };
         let finished = &mut self.speculation.finished[task.kind as usize];
