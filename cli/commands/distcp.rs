@@ -112,8 +112,9 @@ pub async fn run_transfer(
 ) -> Result<TransferReport> {
     let mut rounds = transfer.rounds();
     loop {
+        let submitted = submit(signals, client, async || Ok(rounds.job_spec()), wait_for_gate).await;
         let (accepted, interrupted) =
-            submit(signals, client, async || Ok(rounds.job_spec()), wait_for_gate).await?;
+            if rounds.has_begun() { submitted.map_err(Error::midway) } else { submitted }?;
         accepted.warnings.iter().for_each(|warning| print::message(format_args!("warning: {warning}")));
         print::message(format_args!("submitted {}", accepted.job));
         let status = see_through(signals, client, &accepted.job, interrupted).await.map_err(Error::midway)?;

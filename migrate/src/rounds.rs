@@ -18,6 +18,11 @@ impl Rounds {
         Self { next: transfer, so_far: TransferReport::default(), reach: 0 }
     }
 
+    /// Whether a job has changed the target already.
+    pub fn has_begun(&self) -> bool {
+        self.so_far.has_more
+    }
+
     pub fn job_spec(&self) -> JobSpec {
         self.next.job_spec()
     }
@@ -34,8 +39,11 @@ impl Rounds {
         if report.has_more && !has_advanced {
             return Err(TransferError::Stuck(report.found(FindingKind::SetAside).count()));
         }
+        let options = &mut self.next.options;
+        (options.update, options.copied_earlier) = (true, options.copied_earlier + report.copied_files);
+        options.max_deletes = options.max_deletes.map(|cap| cap.saturating_sub(report.deleted_files));
         self.so_far = after(std::mem::take(&mut self.so_far), report);
-        self.next.options.update = true;
+
         Ok((!self.so_far.has_more).then(|| std::mem::take(&mut self.so_far)))
     }
 }

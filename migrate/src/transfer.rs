@@ -46,7 +46,9 @@ pub enum TransferError {
     /// Nothing was changed. The findings name each file.
     #[error("{}", .job.error())]
     Conflict { job: Box<JobStatus>, report: Box<TransferReport> },
-    #[error("{0} files in a row cannot be read, so the copy gets no further; check the source")]
+    #[error(
+        "the copy gets no further, because {0} files cannot be read and hold back their folders; `mrs verify --only` names them"
+    )]
     Stuck(usize),
 }
 

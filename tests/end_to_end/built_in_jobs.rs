@@ -98,6 +98,10 @@ fn grep_matches_each_line_by_itself_whatever_its_end() {
         assert_eq!(job.succeeds().json()["counters"]["task"]["MAP_INPUT_RECORDS"], 7);
         assert_eq!(sandbox.lines(&number.to_string()), expected, "{pattern}");
     }
+    sandbox
+        .run("submit-job grep --input in --output out -D textinputformat.record.delimiter=x -- 'a..ba'")
+        .succeeds();
+    assert_eq!(sandbox.output("out"), b"\nab\r\nb a\r\rba\nb\nlast a\n");
 }
 
 #[test]

@@ -301,13 +301,13 @@ fn the_bandwidth_is_for_all_trackers_together() {
 async fn a_copy_too_large_for_one_job_goes_in_rounds_and_deletes_in_the_last() {
     let cluster = Cluster::of(1);
     let names =
-        (0..60).flat_map(|day| ["_SUCCESS", "a/part", "b/part"].map(|name| format!("from/{day}/{name}")));
+        (0..300).flat_map(|day| ["_SUCCESS", "a/part", "b/part"].map(|name| format!("from/{day}/{name}")));
     names.for_each(|name| cluster.write(&name, &name));
     cluster.write("to/extra", "");
     let file = mrs_client::ClusterFile::load(&cluster.path("state/cluster.toml")).unwrap();
     let client = mrs_client::Client::new(&file).unwrap();
     let mut mirror = mrs_migrate::Transfer::mirror(cluster.path("from"), cluster.path("to"));
-    mirror.options.round_size = 10;
+    mirror.options.round_size = 400;
 
     let (mut rounds, mut jobs) = (mirror.rounds(), 0);
     let report = loop {
@@ -324,6 +324,10 @@ async fn a_copy_too_large_for_one_job_goes_in_rounds_and_deletes_in_the_last() {
         }
     };
     assert!(jobs > 1);
-    assert_eq!([report.copied_files, report.unchanged_files, report.deleted_files], [180, 0, 1]);
+    assert_eq!([report.copied_files, report.unchanged_files, report.deleted_files], [900, 0, 1]);
     assert_copied(&cluster);
+
+    (0..20).for_each(|file| cluster.write(format!("unrelated/{file}"), ""));
+    mirror.target = cluster.path("unrelated");
+    assert!(mirror.run(&client).await.unwrap_err().to_string().contains("more than the cap of 10"));
 }

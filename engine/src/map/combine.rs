@@ -13,6 +13,7 @@ use crate::record::{self, Span};
 const BATCH: usize = 1024;
 const BATCH_LONG_KEY_BYTES: usize = 64 << 10;
 const PREFETCH_DISTANCE: usize = 24;
+const DRAIN_CHUNK: usize = 16;
 const FIRST_SLOTS: usize = 4 * BATCH;
 
 /// A key under 16 bytes, with its length plus one in the last byte. Or, for a longer key, its hash and
@@ -217,11 +218,20 @@ impl<V> CombineTable<V> {
     pub fn drain<E>(&mut self, mut each: impl FnMut(&[u8], V) -> Result<(), E>) -> Result<(), E> {
         let long_keys = std::mem::take(&mut self.long_keys);
         (self.len, self.heap_bytes) = (0, 0);
-        for at in 0..self.slots.len() {
-            if let Some(Some((ahead, _))) = self.slots.get(at + 2 * PREFETCH_DISTANCE) {
+        // In slot order the keys would come by hash, and pile up in one corner of any table that took them next.
+        let chunks = self.slots.len() / DRAIN_CHUNK;
+        let stride = (chunks * 618 / 1000) | 1;
+        let slot = |step: usize| {
+            (((step / DRAIN_CHUNK).wrapping_mul(stride)) & (chunks - 1)) * DRAIN_CHUNK + step % DRAIN_CHUNK
+        };
+        for step in 0..self.slots.len() {
+            prefetch(&raw const self.slots[slot(step + 4 * PREFETCH_DISTANCE)]);
+            if let Some((ahead, _)) =
+                self.slots[slot(step + 2 * PREFETCH_DISTANCE)].as_ref().filter(|_| !long_keys.is_empty())
+            {
                 ahead.fetch(&long_keys);
             }
-            let Some((key, value)) = self.slots[at].take() else { continue };
+            let Some((key, value)) = self.slots[slot(step)].take() else { continue };
             if key.is_long() {
                 each(key.long_bytes(&long_keys), value)?;
             } else {
@@ -237,4 +247,27 @@ fn empty_slots<V>(count: usize) -> Vec<Option<(PackedKey, V)>> {
     let mut slots = huge_vec(count);
     slots.resize_with(count, || None);
     slots
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_keys_to_be_drained_have_homes_all_over_a_table() {
+        let (mut table, mut batch, mut homes) =
+            (CombineTable::new(64 << 20), KeyBatch::default(), Vec::new());
+        for key in 0..100_000u32 {
+            if batch.push(&key.to_be_bytes(), (), 0) {
+                table.absorb(&mut batch, |(), ()| Ok::<_, ()>(())).unwrap();
+                assert!(table.make_room());
+            }
+        }
+        let note_home = |key: &[u8], ()| {
+            homes.push(PackedKey::short(key).hash() >> 58);
+            Ok::<_, ()>(())
+        };
+        table.drain(note_home).unwrap();
+        assert_eq!(std::collections::BTreeSet::from_iter(&homes[..2 * BATCH]).len(), 64);
+    }
 }

@@ -50,7 +50,7 @@ impl<'a> LineBlock<'a> {
         let (mut start, mut found_end) = (0, 0);
         std::iter::from_fn(move || {
             if start >= text.len() {
-                return single.take().filter(|line| find(line).is_some());
+                return single.take();
             }
             if start >= found_end {
                 let found = find(&text[start..]).filter(|found| start + found.start < text.len())?;

@@ -123,12 +123,14 @@ impl LineReader {
 
     /// Takes as one "line" the range's lines that are whole in the buffer, with their ends, if there are any.
     pub(crate) fn advance_by_block(&mut self, offset: &mut u64) -> bool {
+        if self.delimiter.is_some() {
+            return false;
+        }
         *offset = self.window.offset();
         let unread = self.window.unread();
         // Not the last byte, which may be a CR that waits for its LF.
         let reach = self.last_start.saturating_sub(*offset).min(unread.len().saturating_sub(1) as u64);
-        let last_end = memchr::memrchr2(b'\n', b'\r', &unread[..reach as usize]);
-        let Some(end) = last_end.filter(|_| self.delimiter.is_none()) else { return false };
+        let Some(end) = memchr::memrchr2(b'\n', b'\r', &unread[..reach as usize]) else { return false };
         let length = end + 1 + usize::from(unread[end..].starts_with(b"\r\n"));
         self.last = (length, length);
         self.window.advance(length);

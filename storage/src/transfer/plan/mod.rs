@@ -8,8 +8,8 @@ mod walk;
 use std::time::SystemTime;
 
 use mrs_proto::{
-    FileLayout, FindingKind, Message, OutputPlace, Split, TransferPlace, TransferPlan, TransferSetup,
-    TransferSpec, bytes_to_path, path_to_bytes,
+    FileLayout, FindingKind, Message, OutputPlace, Split, TransferOptions, TransferPlace, TransferPlan,
+    TransferSetup, TransferSpec, bytes_to_path, path_to_bytes,
 };
 use selection::Selection;
 use survey::{Survey, Surveyor};
@@ -110,7 +110,7 @@ fn survey(
     };
     let (records, reverse_records) = (load(home)?, load(home::find(&trees.source).as_ref())?);
     let mut survey = Surveyor { trees, options, records, reverse_records }.walk(source, target, selection)?;
-    check_cap(trees, &survey, options.max_deletes, selection)?;
+    check_cap(trees, &survey, options, selection)?;
     if !options.dry_run && survey.report.found(FindingKind::Conflict).next().is_some() {
         // The job will only report them.
         survey = Survey { report: survey.report, ..Survey::default() };
@@ -120,9 +120,10 @@ fn survey(
     Ok(survey)
 }
 
-fn check_cap(trees: &Trees, survey: &Survey, asked: Option<u64>, selection: &Selection) -> Result<()> {
-    let (count, total) = (survey.report.deleted_files, survey.target_files);
-    let cap = match asked {
+fn check_cap(trees: &Trees, survey: &Survey, options: TransferOptions, selection: &Selection) -> Result<()> {
+    let (count, total) =
+        (survey.report.deleted_files, survey.target_files.saturating_sub(options.copied_earlier));
+    let cap = match options.max_deletes {
         _ if count == 0 => return Ok(()),
         Some(cap) => cap,
         None if selection.is_everything() && survey.source_files == 0 => 0,

@@ -1,5 +1,5 @@
 //! Lists both trees side by side, many folders at a time. Only what differs is kept, and a copy stops at one
-//! round's worth of that, so its memory does not grow with the trees.
+//! round's worth of that.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -21,6 +21,7 @@ use crate::{Error, Location, Result};
 /// What one job's journal entry can hold.
 const MAX_DIFFERENCES: usize = 5_000_000;
 const ROUND_SIZE: usize = 2_000_000;
+const VISITS_PER_THREAD: usize = 16;
 
 /// A path that is a folder on the source, or that leads to selected paths on the target.
 pub(super) struct Visit<'a> {
@@ -79,19 +80,17 @@ impl Surveyor<'_> {
             }
             self.visit(visit).inspect(|(found, _)| _ = work.fetch_add(found.work(), Relaxed))
         };
-        let mut level = Vec::from_iter(self.judge(root, &mut survey)?);
-        while !level.is_empty() {
-            let mut next = Vec::new();
-            for visits in level.chunks(256 * threads) {
-                for (found, below) in try_map(visits, threads, visit)? {
-                    survey.absorb(found);
-                    next.extend(below);
-                }
-                if survey.differences() > MAX_DIFFERENCES {
-                    return Err(TransferError::TooLarge(MAX_DIFFERENCES).into());
-                }
+        // Depth first, so that an output which has been begun is counted before many others are.
+        let mut unseen = Vec::from_iter(self.judge(root, &mut survey)?);
+        while !unseen.is_empty() {
+            let visits = unseen.split_off(unseen.len().saturating_sub(VISITS_PER_THREAD * threads));
+            for (found, below) in try_map(&visits, threads, visit)? {
+                survey.absorb(found);
+                unseen.extend(below);
             }
-            level = next;
+            if survey.differences() > MAX_DIFFERENCES {
+                return Err(TransferError::TooLarge(MAX_DIFFERENCES).into());
+            }
         }
         if survey.report.has_more {
             survey.put_off_deletions();
