@@ -5,6 +5,9 @@ use std::fmt::Write;
 use mrs_proto::text::Count;
 use mrs_proto::{FailureGroup, JobState, JobStatus};
 
+/// Besides the one that failed the job. More would push that off the screen.
+const SHOWN_CAUSES: usize = 3;
+
 /// The first line gives the cause and whose it is. Each other cause that attempts failed for follows once.
 pub fn describe_ending(job: &JobStatus) -> String {
     if job.state() == JobState::Killed {
@@ -19,8 +22,12 @@ pub fn describe_ending(job: &JobStatus) -> String {
             hosts(group)
         );
     }
-    for group in job.failures.iter().filter(|group| !group.is_fatal) {
+    let mut others = job.failures.iter().filter(|group| !group.is_fatal);
+    for group in others.by_ref().take(SHOWN_CAUSES) {
         let _ = write!(text, "\nBefore that, {}", describe_failures(group));
+    }
+    if let count @ 1.. = others.count() {
+        let _ = write!(text, "\n--json also lists {}.", Count(count as u64, "further cause"));
     }
     text
 }

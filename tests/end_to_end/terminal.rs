@@ -118,21 +118,22 @@ fn status_shows_what_a_slow_job_waits_for_and_its_skew() {
 fn a_map_runs_again_here_on_the_same_input_and_under_a_debugger() {
     let cluster = Cluster::of(1);
     cluster.write("in", "fine\nfine\nfine\n!print !panic\n");
-    cluster.write("side", "beside");
+    let mut archive = tar::Builder::new(Vec::new());
+    cluster.write("text", "beside");
+    archive.append_path_with_name(cluster.path("text"), "text").unwrap();
+    cluster.write("side.tar", archive.into_inner().unwrap());
     std::fs::copy(job_program("probe"), cluster.path("job")).unwrap();
-    let child = "-D 'probe.map.child=cat side'";
-    let failed = cluster
-        .run(&format!("submit-job ./job --input in --output out --split-size 13 --file side {child}"))
-        .exits(1);
+    let failed =
+        cluster.run("submit-job ./job --input in --output out --split-size 13 --archive side.tar").exits(1);
     let attempt = suggested_attempt(&failed.stderr);
-    ["job", "side"].iter().for_each(|name| std::fs::remove_file(cluster.path(name)).unwrap());
+    ["job", "side.tar"].iter().for_each(|name| std::fs::remove_file(cluster.path(name)).unwrap());
 
     let again = cluster.run(&format!("job rerun-task {attempt}")).exits(1);
     let again =
         again.says("in, bytes 13-").says("stack backtrace").says("failed because of the code: panicked");
     assert!(again.stdout.contains("printed by a map"), "{again:?}");
     // Like a debugger, this looks around and starts the program twice.
-    let twice = r#"-- sh -c '"$0"; cat "$(dirname "$0")/work/side"; "$0"'"#;
+    let twice = r#"-- sh -c '"$0"; cat "$(dirname "$0")/work/side.tar/text"; "$0"'"#;
     let debugged = cluster.run(&format!("job rerun-task {attempt} {twice}")).exits(1);
     assert!(debugged.stdout.matches("printed by a map").count() == 2 && debugged.stdout.contains("beside"));
 

@@ -122,3 +122,18 @@ fn tasks_on_a_cluster_do_not_get_the_credentials() {
 fn the_manual_can_be_followed() {
     assert!(Site::new().follow("docs/s3.md").succeeds().stdout.contains("be\t2\n"));
 }
+
+#[test]
+#[ignore = "needs SeaweedFS"]
+fn a_failed_map_runs_again_on_its_object() {
+    let site = Site::new();
+    site.put("in", "fine\n!error\n");
+    let failed = site
+        .run(&format!("submit-job {} --input s3://@/in --output s3://@/out", job_program("probe")))
+        .exits(1);
+    let attempt = failed.stderr.split_whitespace().last().unwrap();
+    site.run(&format!("job rerun-task {attempt}"))
+        .exits(1)
+        .says("met the word !error")
+        .says("record at byte 5");
+}

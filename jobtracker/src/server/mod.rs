@@ -280,22 +280,26 @@ async fn serve(shared: Arc<Shared>, incoming: TcpIncoming) -> Result<(), Error> 
         .max_decoding_message_size(overview::MAX_REQUEST_BYTES);
     let details = JobDetailsServer::new(detail_api::DetailApi(client_api::ClientApi(shared.clone())));
     let authenticate = callers::Authenticate(shared.clone());
-    let (reflection, older_reflection) = transport::reflection(&[
-        mrs_proto::job_tracker_server::SERVICE_NAME,
-        mrs_proto::job_details_server::SERVICE_NAME,
-        mrs_proto::overview_server::SERVICE_NAME,
-        mrs_proto::site_control_server::SERVICE_NAME,
-        mrs_proto::inter_tracker_server::SERVICE_NAME,
-    ]);
     // Load balancers and probes have no credential.
-    let routes = Routes::new(transport::health(shared.meters.is_fit.subscribe()).await)
-        .add_service(InterceptedService::new(reflection, authenticate.clone()))
-        .add_service(InterceptedService::new(older_reflection, authenticate.clone()))
+    let mut routes = Routes::new(transport::health(shared.meters.is_fit.subscribe()).await)
         .add_service(InterceptedService::new(clients, authenticate.clone()))
         .add_service(InterceptedService::new(overview, authenticate.clone()))
         .add_service(InterceptedService::new(details, authenticate.clone()))
         .add_service(InterceptedService::new(site, authenticate.clone()))
-        .add_service(InterceptedService::new(trackers, authenticate));
+        .add_service(InterceptedService::new(trackers, authenticate.clone()));
+    // It takes a moment to set up, and nobody else can reach an embedded cluster.
+    if shared.planner.lifetime == Lifetime::Durable {
+        let (reflection, older) = transport::reflection(&[
+            mrs_proto::job_tracker_server::SERVICE_NAME,
+            mrs_proto::job_details_server::SERVICE_NAME,
+            mrs_proto::overview_server::SERVICE_NAME,
+            mrs_proto::site_control_server::SERVICE_NAME,
+            mrs_proto::inter_tracker_server::SERVICE_NAME,
+        ]);
+        routes = routes
+            .add_service(InterceptedService::new(reflection, authenticate.clone()))
+            .add_service(InterceptedService::new(older, authenticate));
+    }
     let router =
         transport::server(shared.access.server_keys())?.add_routes(transport::stating_version(routes));
     Ok(router.serve_with_incoming(incoming).await?)

@@ -4,6 +4,7 @@ mod admission;
 mod blacklists;
 #[path = "../support/builders.rs"]
 mod builders;
+mod chronicle;
 mod cluster;
 mod draining;
 mod expiry;
