@@ -47,6 +47,8 @@ def restart(cluster: mrs.Cluster, fleet: pretend.Fleet) -> Iterator[Row]:
     cluster.jobtracker.kill()
     cluster.start_jobtracker()
     before = fleet.wait_until("every stream breaks", lambda now: now.broken_streams >= TRACKERS)
+    back = fleet.wait_until("all are back", lambda now: now.connected == TRACKERS, patience=120)
+    yield Row("From the kill until every tracker has its stream", duration(back.at - killed))
     resumed = fleet.wait_until("tasks start", lambda now: now.launched > before.launched, patience=120)
     took = resumed.at - killed
     yield Row("From the kill to a launch", duration(took), "", "", f"{RESTART_LIMIT} s", took < RESTART_LIMIT)

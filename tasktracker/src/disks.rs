@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use dashmap::DashMap;
 use mrs_proto::transport::{random_token, write_private};
@@ -16,24 +16,57 @@ use mrs_storage::PrivateFolder;
 use crate::Error;
 
 const SCRATCH: &str = "mrs-scratch";
+const WORKING_FOLDER: &str = "work";
 const CACHE: &str = "mrs-cache";
 const TRACKER_ID: &str = "mrs-tracker-id";
 /// How long a folder in which something failed comes after the others.
 const DISTRUST: Duration = Duration::from_secs(60);
 /// A folder with less free space than this comes after those with more.
 const LOW_SPACE: u64 = 256 << 20;
+/// Beside a task that is quicker than this, making and deleting its folders would take long.
+const QUICK_TASK: Duration = Duration::from_millis(100);
+const BACKDATING: Duration = Duration::from_secs(60);
 
 pub(crate) struct Disks {
     folders: Vec<PrivateFolder>,
     /// By position in `folders`.
     failed_at: DashMap<usize, Instant>,
     turn: AtomicUsize,
+    /// Folders that quick tasks left as they had found them. At most one for each slot.
+    spares: DashMap<JobId, Vec<Scratch>>,
 }
 
 /// An attempt's own folder, which is deleted when this is dropped.
 pub(crate) struct Scratch {
     pub path: PathBuf,
     disk: usize,
+    taken_at: Instant,
+    /// The time that its folders were backdated to, so that any change in them shows.
+    stamp: Option<SystemTime>,
+}
+
+impl Scratch {
+    pub fn working_folder(&self) -> PathBuf {
+        self.path.join(WORKING_FOLDER)
+    }
+
+    /// Whether it is as new. Lists the folders only the first time.
+    fn check_untouched(&mut self) -> io::Result<bool> {
+        let folders = [(self.working_folder(), 0), (self.path.clone(), 1)];
+        let stamp = self.stamp.unwrap_or_else(|| SystemTime::now() - BACKDATING);
+        for (folder, entries) in folders {
+            if self.stamp.is_none() {
+                fs::File::open(&folder)?.set_modified(stamp)?;
+                if fs::read_dir(&folder)?.take(2).count() != entries {
+                    return Ok(false);
+                }
+            } else if folder.metadata()?.modified()? != stamp {
+                return Ok(false);
+            }
+        }
+        self.stamp = Some(stamp);
+        Ok(true)
+    }
 }
 
 impl Disks {
@@ -56,7 +89,12 @@ impl Disks {
         }
         match last_error {
             Some(error) if folders.is_empty() => Err(Error::NoDisk(error)),
-            _ => Ok(Self { folders, failed_at: DashMap::new(), turn: AtomicUsize::new(0) }),
+            _ => Ok(Self {
+                folders,
+                failed_at: DashMap::new(),
+                turn: AtomicUsize::new(0),
+                spares: DashMap::new(),
+            }),
         }
     }
 
@@ -96,6 +134,10 @@ impl Disks {
     }
 
     pub fn scratch_for(&self, attempt: AttemptId) -> Result<Scratch, (PathBuf, io::Error)> {
+        if let Some(mut spare) = self.spares.get_mut(&attempt.job()).and_then(|mut spares| spares.pop()) {
+            spare.taken_at = Instant::now();
+            return Ok(spare);
+        }
         let (count, turn) = (self.folders.len(), self.turn.fetch_add(1, Relaxed));
         let mut disks: Vec<_> = (0..count).map(|offset| (turn + offset) % count).collect();
         disks.sort_by_cached_key(|&disk| {
@@ -107,12 +149,21 @@ impl Disks {
         let mut outcome = Err((PathBuf::new(), ErrorKind::NotFound.into()));
         for disk in disks {
             let path = self.job_folder(disk, attempt.job()).join(attempt.to_string());
-            match fs::create_dir_all(&path) {
-                Ok(()) => return Ok(Scratch { path, disk }),
+            match fs::create_dir_all(&path).and_then(|()| fs::create_dir(path.join(WORKING_FOLDER))) {
+                Ok(()) => return Ok(Scratch { path, disk, taken_at: Instant::now(), stamp: None }),
                 Err(cause) => outcome = Err((path, cause)),
             }
         }
         outcome
+    }
+
+    /// Keeps the folder for the job's next attempt, or else deletes it in the background.
+    pub fn give_back(&self, job: JobId, mut scratch: Scratch) {
+        if scratch.taken_at.elapsed() < QUICK_TASK && scratch.check_untouched().unwrap_or(false) {
+            self.spares.entry(job).or_default().push(scratch);
+        } else {
+            tokio::task::spawn_blocking(|| drop(scratch));
+        }
     }
 
     pub fn distrust(&self, scratch: &Scratch) {
@@ -120,6 +171,7 @@ impl Disks {
     }
 
     pub fn remove_job(&self, job: JobId) {
+        self.spares.remove(&job);
         (0..self.folders.len()).for_each(|disk| remove(&self.job_folder(disk, job)));
     }
 }
@@ -141,5 +193,32 @@ fn remove(folder: &Path) {
             tracing::warn!("cannot delete {}: {cause}", folder.display())
         }
         _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn only_a_folder_that_is_as_new_serves_another_attempt() {
+        let work = tempfile::tempdir().unwrap();
+        let disks = Disks::open(&[work.path().into()]).unwrap();
+        let mut maps = (0..).map(|map| format!("attempt_1_1_m_{map}_0").parse::<AttemptId>().unwrap());
+        let mut run = |litter: Option<&str>| {
+            let attempt = maps.next().unwrap();
+            let mut scratch = disks.scratch_for(attempt).unwrap();
+            let path = scratch.path.clone();
+            litter.inspect(|name| fs::write(path.join(name), "").unwrap());
+            // However slow this machine is.
+            scratch.taken_at += Duration::from_secs(3600);
+            disks.give_back(attempt.job(), scratch);
+            path
+        };
+        for litter in [Some("file"), Some("work/file")] {
+            let [new, next, reused, littered] = [litter, None, None, litter].map(&mut run);
+            assert!(new != next && next == reused && reused == littered);
+            assert_ne!(run(litter), littered);
+        }
     }
 }

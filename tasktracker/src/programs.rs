@@ -59,6 +59,8 @@ pub(crate) struct Programs {
     durable: bool,
     /// On a connection of its own, so that a download never delays a heartbeat.
     pub jobtracker: InterTrackerClient<Authorized>,
+    /// On the heartbeats' connection, so that asking where a file is costs the JobTracker no handshake.
+    directory: InterTrackerClient<Authorized>,
     peers: Arc<Peers>,
     /// At which peers reach this tracker.
     address: String,
@@ -71,6 +73,7 @@ impl Programs {
         caches: Vec<PathBuf>,
         durable: bool,
         cluster: &ClusterFile,
+        link: Authorized,
         peers: Arc<Peers>,
         address: String,
     ) -> Result<Self, TransportError> {
@@ -79,6 +82,7 @@ impl Programs {
             caches: caches.into_iter().map(FileStore::new).collect(),
             durable,
             jobtracker: InterTrackerClient::new(cluster.connect()?),
+            directory: InterTrackerClient::new(link),
             peers,
             address,
             downloads: DashMap::new(),
@@ -112,7 +116,7 @@ impl Programs {
     /// Does nothing if the JobTracker names no peer.
     async fn ask_a_peer(&self, brief: &JobBrief, hash: &str) -> Result<(), ProgramError> {
         let wanted = FileWanted { job: brief.job.clone(), hash: hash.into(), address: self.address.clone() };
-        let source = self.jobtracker.clone().find_source(wanted.clone()).await;
+        let source = self.directory.clone().find_source(wanted.clone()).await;
         let Some(peer) = source.ok().and_then(|source| source.into_inner().peer) else { return Ok(()) };
         let client = self.peers.client(&peer, &brief.shuffle_secret)?;
         let open = || {

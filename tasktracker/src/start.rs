@@ -124,6 +124,7 @@ pub async fn run(options: Options, shutdown: Shutdown) -> Result<(), Error> {
         version: mrs_proto::VERSION.into(),
         addresses: interface_addresses(),
     };
+    let channel = options.cluster.connect()?;
     let peers = Arc::new(Peers::new(options.cluster.authority.clone()));
     let (caches, address) = (disks.cache_folders(), identity.shuffle_address.clone());
     let machine = Arc::new(Machine {
@@ -131,6 +132,7 @@ pub async fn run(options: Options, shutdown: Shutdown) -> Result<(), Error> {
             caches,
             !options.embedded,
             &options.cluster,
+            channel.clone(),
             peers.clone(),
             address,
         )?),
@@ -155,7 +157,7 @@ pub async fn run(options: Options, shutdown: Shutdown) -> Result<(), Error> {
     let unchecked =
         options.health_check.as_ref().map(|_| "the health script has not answered yet".to_owned());
     let (tracker, events) = Tracker::new(machine, unchecked);
-    helpers.spawn(link::maintain(options.cluster.connect()?, events.clone()));
+    helpers.spawn(link::maintain(channel, events.clone()));
     options.health_check.map(|(command, period)| helpers.spawn(health::watch(command, period, events)));
     tracker.run(shutdown, helpers).await
 }

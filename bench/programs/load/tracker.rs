@@ -14,7 +14,7 @@ use mrs_proto::tracker_message::Message;
 use mrs_proto::transport::{Authorized, ClusterFile};
 use mrs_proto::{
     AttemptId, AttemptResult, Counter, Empty, FileHash, FileWanted, Heartbeat, Hello, JobId, Launch,
-    Progress, RunningAttempt, TaskOutput, TrackerIdentity, TrackerMessage,
+    OutputFile, Progress, RunningAttempt, TaskKind, TaskOutput, TrackerIdentity, TrackerMessage,
 };
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -48,7 +48,7 @@ pub struct Tracker {
     connections: Connections,
     /// With when each ends, the earliest first.
     running: BTreeSet<(Instant, AttemptId)>,
-    successes: BTreeMap<JobId, Vec<AttemptId>>,
+    jobs: BTreeMap<JobId, Job>,
     files: BTreeSet<String>,
     /// Echoes count from here.
     born: Instant,
@@ -68,10 +68,23 @@ fn report(outbox: &Outbox, result: AttemptResult) {
     send(outbox, Message::Heartbeat(Heartbeat { ended: vec![result], ..Heartbeat::default() }));
 }
 
-fn success(attempt: &AttemptId) -> AttemptResult {
-    let counter = |name: &str| Counter { group: TASK_GROUP.into(), name: name.into(), value: 1 << 20 };
-    let output = TaskOutput { counters: COUNTERS.map(counter).into(), ..TaskOutput::default() };
-    AttemptResult { attempt: attempt.to_string(), outcome: Some(Outcome::Succeeded(output)) }
+#[derive(Default)]
+struct Job {
+    is_map_only: bool,
+    successes: Vec<AttemptId>,
+}
+
+impl Job {
+    /// With counters and a part file, which the JobTracker must keep and journal as it would real ones.
+    fn success(&self, attempt: AttemptId) -> AttemptResult {
+        let counter = |name: &str| Counter { group: TASK_GROUP.into(), name: name.into(), value: 1 << 20 };
+        let mut output = TaskOutput { counters: COUNTERS.map(counter).into(), ..TaskOutput::default() };
+        if self.is_map_only || attempt.task.kind == TaskKind::Reduce {
+            let name = format!("part-{:05}", attempt.task.index);
+            output.files.push(OutputFile { name, size: 1 << 20, ..OutputFile::default() });
+        }
+        AttemptResult { attempt: attempt.to_string(), outcome: Some(Outcome::Succeeded(output)) }
+    }
 }
 
 impl Tracker {
@@ -92,7 +105,7 @@ impl Tracker {
             fleet,
             connections,
             running: BTreeSet::new(),
-            successes: BTreeMap::new(),
+            jobs: BTreeMap::new(),
             files: BTreeSet::new(),
             born: Instant::now(),
             heartbeat_period: Duration::ZERO,
@@ -117,11 +130,12 @@ impl Tracker {
     }
 
     fn hello(&self) -> Message {
-        let ended = self.successes.values().flatten().map(success).collect();
+        let ended =
+            self.jobs.values().flat_map(|job| job.successes.iter().map(|&id| job.success(id))).collect();
         Message::Hello(Hello {
             identity: Some(self.identity.clone()),
             state: Some(Heartbeat { ended, ..self.heartbeat() }),
-            jobs: self.successes.keys().map(JobId::to_string).collect(),
+            jobs: self.jobs.keys().map(JobId::to_string).collect(),
         })
     }
 
@@ -158,9 +172,10 @@ impl Tracker {
         let now = Instant::now();
         while let Some(&(_, attempt)) = self.running.first().filter(|(end, _)| *end <= now) {
             self.running.pop_first();
-            self.successes.entry(attempt.job()).or_default().push(attempt);
+            let job = self.jobs.entry(attempt.job()).or_default();
+            job.successes.push(attempt);
             figures().succeeded += 1;
-            report(outbox, success(&attempt));
+            report(outbox, job.success(attempt));
         }
         if self.next_heartbeat <= now {
             // From when it was due, so that a generator which falls behind cannot flatter the figures.
@@ -188,12 +203,14 @@ impl Tracker {
             Order::Discard(attempt) => {
                 let attempt: AttemptId = attempt.parse().ok()?;
                 figures().discarded += 1;
-                self.successes.entry(attempt.job()).and_modify(|kept| kept.retain(|&other| other != attempt));
+                self.jobs
+                    .entry(attempt.job())
+                    .and_modify(|job| job.successes.retain(|&other| other != attempt));
                 self.kill(|other| other == attempt, outbox);
             }
             Order::EndJob(job) => {
                 let job = job.parse().ok()?;
-                self.successes.remove(&job);
+                self.jobs.remove(&job);
                 self.kill(|attempt| attempt.job() == job, outbox);
             }
             Order::Retire(_) | Order::PeerLost(_) => {}
@@ -206,8 +223,8 @@ impl Tracker {
         figures().count_launch(attempt.task);
         let stretch = 1.0 + f64::from(self.fleet.spread) / 100.0 * (2.0 * fastrand::f64() - 1.0);
         self.running.insert((Instant::now() + self.fleet.task_time.mul_f64(stretch), attempt));
-        self.successes.entry(attempt.job()).or_default();
         let Some(brief) = brief else { return Some(()) };
+        self.jobs.entry(attempt.job()).or_default().is_map_only = brief.setup?.reducers == 0;
         let executable = match brief.program?.source? {
             Source::Executable(hash) => Some(hash),
             _ => None,
@@ -219,7 +236,7 @@ impl Tracker {
                     hash,
                     address: self.identity.shuffle_address.clone(),
                 };
-                tokio::spawn(get_file(self.connections.files.clone(), wanted, self.fleet.no_peers));
+                tokio::spawn(get_file(self.connections.clone(), wanted, self.fleet.no_peers));
             }
         }
         Some(())
@@ -235,24 +252,20 @@ impl Tracker {
     }
 }
 
-async fn get_file(mut jobtracker: InterTrackerClient<Authorized>, wanted: FileWanted, no_peers: bool) {
+async fn get_file(mut jobtracker: Connections, wanted: FileWanted, no_peers: bool) {
     while try_to_get_file(&mut jobtracker, wanted.clone(), no_peers).await.is_err() {
         sleep(RECONNECT_PAUSE).await;
     }
 }
 
 /// What would come from a peer is only counted.
-async fn try_to_get_file(
-    jobtracker: &mut InterTrackerClient<Authorized>,
-    wanted: FileWanted,
-    no_peers: bool,
-) -> Result {
+async fn try_to_get_file(jobtracker: &mut Connections, wanted: FileWanted, no_peers: bool) -> Result {
     let file = FileHash { hash: wanted.hash.clone() };
-    if jobtracker.find_source(wanted).await?.into_inner().peer.is_some() && !no_peers {
+    if jobtracker.stream.find_source(wanted).await?.into_inner().peer.is_some() && !no_peers {
         figures().files_from_peers += 1;
         return Ok(());
     }
-    let mut chunks = jobtracker.download(file).await?.into_inner();
+    let mut chunks = jobtracker.files.download(file).await?.into_inner();
     while let Some(chunk) = chunks.message().await? {
         figures().file_bytes += chunk.data.len() as u64;
     }

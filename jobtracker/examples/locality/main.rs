@@ -92,13 +92,16 @@ fn print_shared() {
 }
 
 fn print_cost() {
-    println!("| Trackers | Maps | Placements a second, with their jobs' submissions and results |");
-    println!("|--:|--:|--:|");
-    for racks in [25, 250, 1000] {
+    println!("| Trackers | Maps | Node-local | Placements a second | With indexing and freeing jobs |");
+    println!("|--:|--:|--:|--:|--:|");
+    for racks in [10, 100, 1000] {
         let cluster = Cluster { racks, nodes_in_rack: 40, slots: 8 };
         let workload = Workload::draw(cluster, Storage::Hdfs, MINUTE.max(400 * MINUTE / racks as u64));
         let mut ours = Ours::new(&workload, Config::default());
-        let maps = run(&workload, &mut ours).maps;
-        println!("| {} | {maps} | {:.0} |", cluster.nodes(), maps as f64 / ours.time_spent.as_secs_f64());
+        let Figures { maps, node_local, .. } = run(&workload, &mut ours);
+        let [alone, in_all] =
+            [ours.time_spent, ours.time_spent + ours.time_aside].map(|time| maps as f64 / time.as_secs_f64());
+        let local = 100.0 * node_local as f64 / maps as f64;
+        println!("| {} | {maps} | {local:.1}% | {alone:.0} | {in_all:.0} |", cluster.nodes());
     }
 }

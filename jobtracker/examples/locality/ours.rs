@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use mrs_jobtracker::Config;
-use mrs_jobtracker::scheduler::{Action, Command, Millis, Saved, Scheduler, SessionId};
+use mrs_jobtracker::scheduler::{Action, Command, FreshTasks, Millis, Saved, Scheduler, SessionId};
 use mrs_proto::attempt_result::Outcome;
 use mrs_proto::{AttemptId, Hello, JobId, Priority, TaskId, TaskKind};
 
@@ -17,6 +17,8 @@ pub struct Ours<'a> {
     scheduler: Scheduler,
     /// Inside the scheduler.
     pub time_spent: Duration,
+    /// On what the server does on other threads: indexing jobs, and freeing them.
+    pub time_aside: Duration,
 }
 
 impl<'a> Ours<'a> {
@@ -30,13 +32,20 @@ impl<'a> Ours<'a> {
             scheduler.on_hello(SessionId(node as u64), Hello { identity, ..Hello::default() }, rack);
         }
         scheduler.take_actions();
-        Self { workload, scheduler, time_spent: Duration::ZERO }
+        Self { workload, scheduler, time_spent: Duration::ZERO, time_aside: Duration::ZERO }
     }
 
     fn timed<T>(&mut self, call: impl FnOnce(&mut Scheduler) -> T) -> T {
         let start = Instant::now();
         let value = call(&mut self.scheduler);
         self.time_spent += start.elapsed();
+        value
+    }
+
+    fn timed_aside<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let value = work();
+        self.time_aside += start.elapsed();
         value
     }
 }
@@ -49,7 +58,8 @@ impl Rule for Ours<'_> {
                 let splits = self.workload.jobs[job].maps.iter().map(|map| map.split(self.workload.cluster));
                 let mut accepted = builders::job(&job.to_string(), splits.collect(), 0);
                 accepted.output = None;
-                self.timed(|scheduler| scheduler.on_submit(accepted, Priority::Normal))
+                let fresh = self.timed_aside(|| FreshTasks::of(&accepted));
+                self.timed(|scheduler| scheduler.on_submit_indexed(fresh, accepted, Priority::Normal))
                     .expect("nothing refuses it");
             }
             Some(Event::MapEnds(Placement { job, map, node })) => {
@@ -69,6 +79,7 @@ impl Rule for Ours<'_> {
                     placements.push(Placement { job, map, node: node as usize });
                 }
                 Action::CleanUp { job, .. } => self.timed(|scheduler| scheduler.on_cleaned_up(job)),
+                Action::Free(remains) => self.timed_aside(|| drop(remains)),
                 _ => {}
             }
         }

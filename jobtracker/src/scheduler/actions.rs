@@ -8,6 +8,8 @@ use mrs_proto::{
 };
 use mrs_storage::commit::Winner;
 
+use super::job::Job;
+
 /// One stream from a tracker. A later stream has a higher number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SessionId(pub u64);
@@ -33,6 +35,19 @@ pub enum Action {
     Announce(JobId),
     /// The job has left the history: delete its logs and chronicle.
     Forget(JobId),
+    /// Drop this where it holds nothing up.
+    Free(Remains),
+}
+
+/// The memory of a job that is over.
+pub struct Remains {
+    pub(super) _job: Box<Job>,
+}
+
+impl std::fmt::Debug for Remains {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Remains").finish_non_exhaustive()
+    }
 }
 
 impl Action {
@@ -85,6 +100,12 @@ pub enum Record {
 }
 
 impl Record {
+    /// Whether orders may go out before the record is written. A map that left no file has nothing to
+    /// publish, and its tracker tells of it again in its next Hello.
+    pub fn can_wait(&self) -> bool {
+        matches!(self, Self::TaskWon(attempt, output) if attempt.task.kind == TaskKind::Map && output.files.is_empty())
+    }
+
     /// Whether the record must be on the disk, not just written, before anything follows from it.
     /// Losing one of the others to a power cut costs repeated work at most.
     pub fn needs_sync(&self) -> bool {

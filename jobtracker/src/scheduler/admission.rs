@@ -8,7 +8,7 @@ use mrs_proto::{
     AcceptedJob, GateClosure, JobBrief, JobId, JobProgress, JobState, Lease, Pass, Priority, TrackerIdentity,
 };
 
-use super::job::Job;
+use super::job::{FreshTasks, Job};
 use super::trackers::Link;
 use super::{Record, Scheduler};
 
@@ -103,7 +103,17 @@ impl Scheduler {
     }
 
     /// Checks the gate and journals the job in one step. A key seen before yields the same job.
-    pub fn on_submit(&mut self, mut accepted: AcceptedJob, priority: Priority) -> Result<JobId, Refusal> {
+    pub fn on_submit(&mut self, accepted: AcceptedJob, priority: Priority) -> Result<JobId, Refusal> {
+        self.on_submit_indexed(FreshTasks::of(&accepted), accepted, priority)
+    }
+
+    /// As [`Self::on_submit`], for an owner that has made the indexes on another thread.
+    pub fn on_submit_indexed(
+        &mut self,
+        fresh: FreshTasks,
+        mut accepted: AcceptedJob,
+        priority: Priority,
+    ) -> Result<JobId, Refusal> {
         if let Some(id) = self.job_with_key(&accepted.key) {
             return Ok(id);
         }
@@ -127,7 +137,7 @@ impl Scheduler {
         let progress = JobProgress { priority: priority.into(), ..JobProgress::default() };
         self.journal(Record::JobAccepted(id, accepted.clone()));
         self.journal(Record::JobProgress(id, Box::new(progress.clone())));
-        self.add_job(Job::new(id, accepted, progress));
+        self.add_job(Job::new(id, accepted, fresh, progress));
         Ok(id)
     }
 

@@ -56,6 +56,7 @@ impl Scheduler {
         if !self.trackers.index().usable.iter().any(is_other_choice) {
             return false;
         }
+        job.has_barred = true;
         let involvement = job.involve(tracker);
         (involvement.failures, involvement.losses) = (0, 0);
         involvement.barred_until = Some(now + millis(self.config.blacklist_time));

@@ -23,7 +23,7 @@ pub(super) enum Timer {
     Leases,
     Pardon(TrackerId),
     Speculate(JobId),
-    /// A job that waits for a slot near its data may now go further.
+    /// A job that waits for a slot near its data may now go further, or one that rests may look again.
     Widen(JobId),
 }
 

@@ -66,7 +66,9 @@ impl Scheduler {
         let reason = if reason.is_empty() { reason } else { format!(": {reason}") };
         self.audit(by, "gate", Vec::new(), format!("{detail} {what}{reason}"));
         self.save_standing();
-        self.changed_jobs.extend(self.jobs.keys());
+        if was_frozen.unwrap_or(false) != (close && freeze) {
+            self.changed_jobs.extend(self.jobs.keys());
+        }
         Ok(())
     }
 

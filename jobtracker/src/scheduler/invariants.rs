@@ -17,7 +17,13 @@ impl Scheduler {
             let session_holder = tracker.session().map(|session| self.trackers.sessions.get(&session));
             assert!(session_holder.is_none_or(|holder| holder == Some(&id)));
             assert!(tracker.link != Link::Lost || tracker.running.is_empty());
-            assert!(tracker.jobs.iter().all(|job| self.jobs[job].trackers.contains_key(&id)));
+            assert!(
+                tracker
+                    .jobs
+                    .iter()
+                    .filter_map(|job| self.jobs.get(job))
+                    .all(|job| job.trackers.contains_key(&id))
+            );
         }
         assert!(
             self.trackers.sessions.iter().all(|(&session, &id)| self.trackers[id].session() == Some(session))
@@ -38,8 +44,8 @@ impl Scheduler {
         for (id, job) in &self.jobs {
             job.check_invariants();
             let listed = self.queues.demand(&job.accepted.queue, *id);
-            let is_set_aside =
-                job.is_waiting_for_locality() && listed == Some(Demand { wants_slot: false, ..job.demand() });
+            let is_set_aside = (job.is_resting || job.is_waiting_for_locality())
+                && listed == Some(Demand { wants_slot: false, ..job.demand() });
             assert!(is_set_aside || listed == job.is_running().then(|| job.demand()));
             assert!(
                 job.attempts

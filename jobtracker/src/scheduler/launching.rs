@@ -3,13 +3,19 @@
 use mrs_proto::{AttemptId, Blame, JobId, TaskKind};
 
 use super::clock::{Timer, millis};
-use super::job::Choice;
+use super::job::{Choice, Start};
 use super::queues::Demand;
-use super::{Command, Millis, Scheduler};
+use super::{Command, MAX_STEPS, Millis, Scheduler};
 
 /// Attempts that are lost or killed cost a task nothing, so this is what bounds them.
 const MAX_LAUNCHES: u32 = 100;
 const SPECULATION_PERIOD: Millis = 250;
+/// A job with very many attempts looks for stragglers less often, since it looks at each.
+const ATTEMPTS_PER_MILLISECOND: usize = 100;
+/// Looking through this many free trackers in vain costs about as much as a launch.
+const VACANCIES_PER_STEP: usize = 100;
+/// Jobs that took this many steps to find no slot rest for a millisecond a step.
+const STEPS_TO_REST: usize = MAX_STEPS / 4;
 
 impl Scheduler {
     pub(super) fn update_demand(&mut self, id: JobId) {
@@ -18,13 +24,15 @@ impl Scheduler {
             return self.queues.remove(&job.accepted.queue, id);
         }
         let demand = job.demand();
+        job.is_resting = false;
         if demand.wants_slot && !std::mem::replace(&mut job.was_waiting, true) {
             job.waiting_since = self.clock.wall;
         }
         job.was_waiting = demand.wants_slot || job.recovering;
         self.queues.set_demand(&job.accepted.queue, id, demand);
         if job.may_have_stragglers() && !std::mem::replace(&mut job.speculation.timer_is_set, true) {
-            self.clock.set(self.clock.awake + SPECULATION_PERIOD, Timer::Speculate(id));
+            let period = SPECULATION_PERIOD.max((job.attempts.len() / ATTEMPTS_PER_MILLISECOND) as Millis);
+            self.clock.set(self.clock.awake + period, Timer::Speculate(id));
         }
     }
 
@@ -40,10 +48,15 @@ impl Scheduler {
     pub(super) fn fill_slots(&mut self) {
         self.call_waitlisted_jobs();
         self.queues.let_jobs_in();
-        let mut passed = Vec::new();
+        let (mut passed, mut steps, mut steps_in_vain) = (Vec::new(), 0, 0);
         while self.trackers.index().has_vacancy()
             && let Some(id) = self.queues.next_job()
         {
+            if steps + steps_in_vain >= MAX_STEPS {
+                self.is_behind = true;
+                break;
+            }
+            steps += 1;
             let Some(job) = self.jobs.get_mut(&id) else { break };
             let choice = job.choose(&self.trackers, self.clock.awake, millis(self.config.locality_wait));
             job.locality.join_waitlists(id, &mut self.trackers.waitlists);
@@ -55,12 +68,24 @@ impl Scheduler {
                     match widens_at {
                         // It costs nothing until then, unless a waitlist calls it or an event changes it.
                         Some(at) => self.clock.set(at, Timer::Widen(id)),
-                        None => passed.push(id),
+                        None => {
+                            steps_in_vain +=
+                                1 + self.trackers.index().places.vacant_trackers() / VACANCIES_PER_STEP;
+                            passed.push(id);
+                        }
                     }
                 }
             }
         }
-        passed.into_iter().for_each(|id| self.update_demand(id));
+        for id in passed {
+            match self.jobs.get_mut(&id).filter(|_| steps_in_vain >= STEPS_TO_REST) {
+                Some(job) => {
+                    job.is_resting = true;
+                    self.clock.set(self.clock.awake + steps_in_vain as Millis, Timer::Widen(id));
+                }
+                None => self.update_demand(id),
+            }
+        }
         self.settle();
     }
 
@@ -74,7 +99,8 @@ impl Scheduler {
         }
     }
 
-    fn launch(&mut self, id: JobId, Choice { task, tracker }: Choice) {
+    fn launch(&mut self, id: JobId, Choice { task, tracker, is_at_home }: Choice) {
+        self.involve(id, tracker);
         let Some(job) = self.jobs.get_mut(&id) else { return };
         let launches = job.count_launch(task);
         if launches >= MAX_LAUNCHES {
@@ -87,19 +113,16 @@ impl Scheduler {
         }
         let attempt =
             AttemptId { task, number: self.epoch.wrapping_mul(AttemptId::PER_EPOCH).wrapping_add(launches) };
-        job.start_attempt(attempt, tracker, &self.trackers[tracker], &self.clock, false);
+        let start = Start::Launched { is_at_home };
+        job.start_attempt(attempt, tracker, &self.trackers[tracker], &self.clock, start);
         if task.kind == TaskKind::Map {
             self.totals.launched_maps[job.attempts[&attempt].locality() as usize] += 1;
         }
         tracing::debug!(job = %id, %attempt, host = self.trackers[tracker].identity.host, "an attempt started");
         job.waiting_since = self.clock.wall;
         let command = Command::Launch { attempt, parts: job.parts(task).to_vec(), brief: job.brief.clone() };
-        let turn = self.queues.mark_served(&job.accepted.queue, id);
-        self.trackers.update(tracker, |tracker| {
-            tracker.running.insert(attempt);
-            tracker.jobs.insert(id);
-            tracker.last_launch = turn;
-        });
+        self.queues.mark_served(&job.accepted.queue, id, job.demand());
+        self.trackers.update(tracker, |tracker| tracker.running.push(attempt));
         self.send(tracker, command);
         self.update_demand(id);
     }

@@ -7,25 +7,28 @@
 
 use mrs_proto::{Blame, JobId, JobProgress, JobState, MapPhase, TaskKind};
 
-use super::job::Job;
-use super::{Action, Command, Record, SavedJob, Scheduler};
+use super::job::{FreshTasks, Job};
+use super::{Action, Command, MAX_STEPS, Record, Remains, SavedJob, Scheduler};
 
 /// How often a job's reduces may be thrown away because a rerun map wrote something else.
 const MAX_REDOS: u32 = 3;
+/// In tasks.
+const SLOW_TO_FREE: usize = 100;
 
 impl Scheduler {
     pub(super) fn add_job(&mut self, mut job: Job) {
         job.waiting_since = self.clock.wall;
         self.history.remember_key(&job.accepted.key, job.id);
         self.changed_jobs.insert(job.id);
-        self.jobs.insert(job.id, job);
+        self.jobs.insert(job.id, Box::new(job));
     }
 
     pub(super) fn restore_job(&mut self, saved: SavedJob) {
-        let (id, mut job) = (saved.id, Job::new(saved.id, saved.accepted, saved.progress));
+        let (id, fresh) = (saved.id, FreshTasks::of(&saved.accepted));
+        let mut job = Job::new(id, saved.accepted, fresh, saved.progress);
         saved.winners.iter().for_each(|(attempt, output)| job.restore_winner(*attempt, output));
         job.chronicle.is_partial = true;
-        job.recovering = self.trackers.index().awaited > 0;
+        job.recovering = self.is_recovering;
         let (concluded, publishing) = (job.progress.outcome.is_some(), job.progress.publishing);
         self.add_job(job);
         if concluded {
@@ -37,8 +40,7 @@ impl Scheduler {
 
     /// Until every tracker of the roster has reported or expired, a restored job cannot know what to rerun.
     pub(super) fn end_recovery_if_all_reported(&mut self) {
-        // Restored jobs have the lowest ids.
-        if self.trackers.index().awaited == 0 && self.jobs.values().next().is_some_and(|job| job.recovering) {
+        if self.trackers.index().awaited == 0 && std::mem::take(&mut self.is_recovering) {
             self.jobs.values_mut().for_each(|job| job.recovering = false);
             self.changed_jobs.extend(self.jobs.keys());
         }
@@ -71,8 +73,7 @@ impl Scheduler {
         if previous == Some(fingerprint) {
             return;
         }
-        let readers: Vec<_> =
-            job.attempts.keys().copied().filter(|attempt| attempt.task.kind == TaskKind::Reduce).collect();
+        let readers: Vec<_> = job.readers().map(|(reader, _)| reader).collect();
         let undone = (0..job.tasks(TaskKind::Reduce).total())
             .filter_map(|reduce| job.undo(TaskKind::Reduce, reduce))
             .count();
@@ -156,8 +157,14 @@ impl Scheduler {
     fn stop_tasks(&mut self, id: JobId) {
         let now = self.clock.wall;
         let Some(job) = self.job_mut(id).filter(|job| job.is_running()) else { return };
-        for tracker in job.release_trackers(now) {
-            self.send(tracker, Command::EndJob(id));
+        let used = job.release_trackers(now);
+        self.untold_endings.extend(used.into_iter().map(|tracker| (tracker, id)));
+    }
+
+    pub(super) fn tell_endings(&mut self) {
+        for _ in 0..MAX_STEPS {
+            let Some((tracker, job)) = self.untold_endings.pop_front() else { return };
+            self.send(tracker, Command::EndJob(job));
         }
     }
 
@@ -171,12 +178,12 @@ impl Scheduler {
         let Some(job) = self.jobs.remove(&id) else { return };
         self.queues.remove(&job.accepted.queue, id);
         job.locality.waitlisted().for_each(|place| self.trackers.waitlists.leave(place, id));
-        for &tracker in job.trackers.keys() {
-            self.trackers.update(tracker, |tracker| tracker.jobs.remove(&id));
-        }
         self.journal(Record::JobFinished(id, job.accepted.key.clone(), Box::new(outcome.clone())));
         self.history.add(id, job.accepted.key.clone(), outcome);
         self.actions.push(Action::Announce(id));
+        if job.size() > SLOW_TO_FREE {
+            self.actions.push(Action::Free(Remains { _job: job }));
+        }
         self.trim_history();
     }
 

@@ -5,11 +5,14 @@ use std::collections::BTreeSet;
 use mrs_proto::{AttemptId, AttemptOutcome, Heartbeat, Hello, JobId, TaskKind, TrackerIdentity, VERSION};
 
 use super::clock::{Timer, millis};
-use super::trackers::{Link, TrackerId};
+use super::job::Start;
+use super::trackers::{Link, Tracker, TrackerId};
 use super::{Action, Command, Millis, Record, Scheduler, SessionId};
 
 /// How long a lost tracker stays in the list.
 const REMEMBER_LOST: Millis = 3_600_000;
+/// For how many expiries after a restart the return of one tracker gives the others more time.
+const LONGEST_RETURN: u64 = 5;
 
 impl Scheduler {
     pub(super) fn await_tracker(&mut self, identity: TrackerIdentity) {
@@ -29,6 +32,7 @@ impl Scheduler {
                 return self.actions.push(Action::Disconnect(session));
             }
             Link::Connected(_) => self.disconnect(id),
+            Link::Awaited => self.last_return = self.clock.awake,
             _ => {}
         }
         if identity.version != VERSION {
@@ -41,8 +45,8 @@ impl Scheduler {
         }
         self.trackers.update(id, |tracker| {
             tracker.greeted = self.clock.awake;
-            (tracker.host, tracker.rack) = (identity.host.to_lowercase(), rack);
             (tracker.identity, tracker.link) = (identity, Link::Connected(session));
+            tracker.locate(rack);
         });
         self.trackers.sessions.insert(session, id);
         self.welcome(id);
@@ -50,12 +54,10 @@ impl Scheduler {
         let state = hello.state.unwrap_or_default();
         self.reconcile(id, &state, link == Link::Awaited);
         for job in hello.jobs.iter().filter_map(|job| job.parse::<JobId>().ok()) {
-            match self.jobs.get_mut(&job).filter(|job| job.is_running()) {
-                Some(held) => {
-                    held.involve(id);
-                    self.trackers.update(id, |tracker| tracker.jobs.insert(job));
-                }
-                None => self.send(id, Command::EndJob(job)),
+            if self.jobs.get(&job).is_some_and(|job| job.is_running()) {
+                self.involve(job, id);
+            } else {
+                self.send(id, Command::EndJob(job));
             }
         }
         self.on_heartbeat(session, state);
@@ -78,24 +80,41 @@ impl Scheduler {
                 self.send(id, Command::Discard(attempt));
             }
         }
-        self.trackers.update(id, |tracker| tracker.running = running);
+        self.trackers.update(id, |tracker| tracker.running = running.into_iter().collect());
     }
 
     /// Takes on an attempt that was launched before the restart.
     fn adopt(&mut self, id: TrackerId, attempt: AttemptId) {
-        let Some(job) = self.jobs.get_mut(&attempt.job()).filter(|job| job.needs(attempt.task)) else {
+        if !self.jobs.get(&attempt.job()).is_some_and(|job| job.needs(attempt.task)) {
             return;
-        };
-        job.start_attempt(attempt, id, &self.trackers[id], &self.clock, true);
+        }
+        self.involve(attempt.job(), id);
+        let Some(job) = self.jobs.get_mut(&attempt.job()) else { return };
+        job.start_attempt(attempt, id, &self.trackers[id], &self.clock, Start::Adopted);
         self.queues.let_in(&job.accepted.queue, job.id);
         self.changed_jobs.insert(job.id);
-        self.trackers.update(id, |tracker| tracker.jobs.insert(attempt.job()));
+    }
+
+    /// Has the job and the tracker each know of the other.
+    pub(super) fn involve(&mut self, job: JobId, id: TrackerId) {
+        let Some(stranger) = self.jobs.get_mut(&job).filter(|job| !job.trackers.contains_key(&id)) else {
+            return;
+        };
+        stranger.involve(id);
+        self.trackers.update(id, |Tracker { jobs, .. }| {
+            if jobs.len() == jobs.capacity() {
+                jobs.retain(|job| self.jobs.contains_key(job));
+                jobs.reserve(jobs.len());
+            }
+            jobs.push(job);
+        });
     }
 
     /// Gives up the tracker's attempts and map outputs that are not `held`, at no cost to their tasks.
     fn write_off_all_but(&mut self, id: TrackerId, held: &BTreeSet<AttemptId>) {
         let now = self.clock.wall;
-        for attempt in &self.trackers.update(id, |tracker| std::mem::take(&mut tracker.running)) - held {
+        let running = self.trackers.update(id, |tracker| std::mem::take(&mut tracker.running));
+        for attempt in running.into_iter().filter(|attempt| !held.contains(attempt)) {
             if let Some(job) = self.job_mut(attempt.job()) {
                 job.abandon_attempt(attempt, AttemptOutcome::Lost, now);
             }
@@ -184,7 +203,13 @@ impl Scheduler {
     /// Heartbeats leave the timer alone, so it is set again here if one came.
     pub(super) fn check_silence(&mut self, id: TrackerId) {
         let tracker = &self.trackers[id];
-        let expiry = tracker.last_heard + millis(self.config.tracker_expiry);
+        let patience = millis(self.config.tracker_expiry);
+        // While the others are still coming back after a restart, it may only be waiting for its turn.
+        let since = match tracker.link {
+            Link::Awaited => self.last_return.min(LONGEST_RETURN * patience),
+            _ => tracker.last_heard,
+        };
+        let expiry = since + patience;
         if tracker.link == Link::Lost {
             self.forget(id);
         } else if expiry > self.clock.awake {
@@ -212,9 +237,8 @@ impl Scheduler {
         let jobs = self.trackers[id].jobs.iter().filter_map(|job| self.jobs.get(job));
         let readers: BTreeSet<_> = jobs
             .filter(|job| job.has_outputs_on(id))
-            .flat_map(|job| &job.attempts)
-            .filter(|(attempt, _)| attempt.task.kind == TaskKind::Reduce)
-            .map(|(_, reduce)| reduce.tracker)
+            .flat_map(|job| job.readers())
+            .map(|(_, tracker)| tracker)
             .collect();
         for reader in readers {
             self.send(reader, Command::PeerLost(self.trackers[id].identity.name.clone()));

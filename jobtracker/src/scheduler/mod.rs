@@ -2,7 +2,8 @@
 //!
 //! Its owner repeats three steps: [`Scheduler::on_time`], any number of other `on_…` events, and
 //! [`Scheduler::take_actions`]. It must write the journal records among the actions, in one transaction,
-//! before it carries out the others or answers a client.
+//! before it carries out the others or answers a client. Only those that [can wait](Record::can_wait) may
+//! come after orders.
 
 mod actions;
 mod admission;
@@ -23,16 +24,17 @@ mod results;
 mod site;
 mod status;
 mod trackers;
+mod vacancies;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-pub use actions::{Action, Command, Record, Saved, SavedJob, SessionId};
+pub use actions::{Action, Command, Record, Remains, Saved, SavedJob, SessionId};
 pub use admission::Refusal;
 pub use clock::Millis;
 use clock::{Clock, Timer};
 use history::History;
 use job::Job;
-pub use job::JobSnapshot;
+pub use job::{FreshTasks, JobSnapshot};
 use mrs_proto::{JobId, Standing, TrackerIdentity};
 pub use overview::JobLabels;
 use queues::Queues;
@@ -43,6 +45,9 @@ use crate::Config;
 
 /// Iterates in the same order on every run, so that a simulation can be repeated from its seed.
 type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;
+
+/// How many tasks one batch launches, and how many trackers it tells of a job's end. The rest wait for the next.
+const MAX_STEPS: usize = 128;
 
 /// All scheduling state, with one owner.
 pub struct Scheduler {
@@ -55,13 +60,19 @@ pub struct Scheduler {
     standing: Standing,
     lease_ends: BTreeMap<String, Millis>,
     /// The jobs that have not been cleaned up after.
-    jobs: BTreeMap<JobId, Job>,
+    jobs: HashMap<JobId, Box<Job>>,
     /// Jobs that events have touched since the last [`Self::settle`].
     changed_jobs: BTreeSet<JobId>,
     history: History,
     queues: Queues,
     trackers: Trackers,
     totals: readings::Totals,
+    /// Whether restored jobs wait for the trackers of the roster.
+    is_recovering: bool,
+    /// When one of those last came back.
+    last_return: Millis,
+    untold_endings: VecDeque<(trackers::TrackerId, JobId)>,
+    is_behind: bool,
     actions: Vec<Action>,
 }
 
@@ -75,12 +86,16 @@ impl Scheduler {
             next_job: JobId { stamp, number: last_job + 1 },
             standing: saved.standing,
             lease_ends: BTreeMap::new(),
-            jobs: BTreeMap::new(),
+            jobs: HashMap::default(),
             changed_jobs: BTreeSet::new(),
             history: History::new(saved.history),
             queues: Queues::new(&config),
             trackers: Trackers::new(saved.drained_hosts),
             totals: readings::Totals::default(),
+            is_recovering: !saved.roster.is_empty(),
+            last_return: 0,
+            untold_endings: VecDeque::new(),
+            is_behind: false,
             actions: Vec::new(),
             config,
         };
@@ -128,15 +143,22 @@ impl Scheduler {
     /// Schedules once for the whole batch of events, and hands over what must be done.
     pub fn take_actions(&mut self) -> Vec<Action> {
         self.settle();
+        self.tell_endings();
         self.pardon_if_short_of_trackers();
+        self.is_behind = false;
         self.fill_slots();
         self.retire_idle_leavers();
         std::mem::take(&mut self.actions)
     }
 
+    /// Whether [`Self::take_actions`] left work for its next call, so as not to keep events waiting.
+    pub fn is_behind(&self) -> bool {
+        self.is_behind || !self.untold_endings.is_empty()
+    }
+
     /// When [`Self::on_time`] must be called, if no event comes first.
     pub fn next_deadline(&self) -> Millis {
-        self.clock.next_deadline()
+        if self.is_behind() { self.clock.wall } else { self.clock.next_deadline() }
     }
 
     fn journal(&mut self, record: Record) {

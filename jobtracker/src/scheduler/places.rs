@@ -1,13 +1,10 @@
-//! Hosts, racks and data centres: which have a free slot, and which jobs wait for one there.
+//! Hosts, racks and data centres, and which jobs wait for a free slot there.
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
 use mrs_proto::JobId;
 
 use super::HashMap;
-use super::trackers::TrackerId;
 
 /// How near a tracker is to some data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,47 +31,6 @@ impl PlaceId {
     pub fn new(level: Level, name: &str) -> Option<Self> {
         let name = if level == Level::DataCentre { name.trim_matches('/').split_once('/')?.0 } else { name };
         Some(Self(foldhash::quality::FixedState::default().hash_one((level as u8, name))))
-    }
-}
-
-/// Sorts the tracker with the most free slots first, then the one that was given a task longest ago.
-pub(super) type Vacancy = (Reverse<u32>, u64, TrackerId);
-
-#[derive(Default, PartialEq, Debug)]
-struct Place {
-    usable: u32,
-    vacancies: BTreeSet<Vacancy>,
-}
-
-/// The usable trackers at each place.
-#[derive(Default, PartialEq, Debug)]
-pub(super) struct Places(HashMap<PlaceId, Place>);
-
-impl Places {
-    pub fn has_usable(&self, id: PlaceId) -> bool {
-        self.0.contains_key(&id)
-    }
-
-    /// The trackers with a free slot there, freest first.
-    pub fn vacant_at(&self, id: PlaceId) -> impl Iterator<Item = TrackerId> {
-        self.0.get(&id).into_iter().flat_map(|place| &place.vacancies).map(|vacancy| vacancy.2)
-    }
-
-    /// Replaces what one tracker contributes: whether it is usable, and its vacancy.
-    pub fn update(&mut self, id: PlaceId, before: (bool, Option<Vacancy>), after: (bool, Option<Vacancy>)) {
-        let place = self.0.entry(id).or_default();
-        place.usable = place.usable + u32::from(after.0) - u32::from(before.0);
-        swap(&mut place.vacancies, before.1, after.1);
-        if place.usable == 0 {
-            self.0.remove(&id);
-        }
-    }
-}
-
-pub(super) fn swap<T: Ord>(set: &mut BTreeSet<T>, before: Option<T>, after: Option<T>) {
-    if before != after {
-        before.map(|item| set.remove(&item));
-        set.extend(after);
     }
 }
 

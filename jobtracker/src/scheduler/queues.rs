@@ -28,7 +28,7 @@ pub(super) enum QueueLimit {
     Slots(u32),
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Member {
     demand: Demand,
     /// Whether it is within the queue's limit on running jobs.
@@ -71,12 +71,18 @@ impl Queue {
     }
 
     fn take(&mut self, job: JobId) -> Option<Member> {
-        let member = self.members.remove(&job)?;
-        let rank = self.rank(job, &member);
-        if member.let_in { &mut self.ready } else { &mut self.held }.remove(&rank);
+        self.members.remove(&job).inspect(|member| self.unlist(job, member))
+    }
+
+    fn unlist(&mut self, job: JobId, member: &Member) {
+        let rank = self.rank(job, member);
+        if !member.let_in {
+            self.held.remove(&rank);
+        } else if member.demand.wants_slot {
+            self.ready.remove(&rank);
+        }
         self.running -= member.demand.running;
         self.recovering -= u32::from(member.demand.recovering);
-        Some(member)
     }
 
     fn put(&mut self, job: JobId, member: Member) {
@@ -92,9 +98,13 @@ impl Queue {
     }
 
     fn change(&mut self, job: JobId, change: impl FnOnce(&mut Member)) {
-        let mut member = self.take(job).unwrap_or_default();
+        let before = self.members.get(&job).copied();
+        let mut member = before.unwrap_or_default();
         change(&mut member);
-        self.put(job, member);
+        if before != Some(member) {
+            before.inspect(|before| self.unlist(job, before));
+            self.put(job, member);
+        }
     }
 
     fn let_jobs_in(&mut self) {
@@ -171,14 +181,13 @@ impl Queues {
         }
     }
 
-    /// Returns how many slots have been served in all.
-    pub fn mark_served(&mut self, queue: &str, job: JobId) -> u64 {
+    /// `demand` is what the job wants next.
+    pub fn mark_served(&mut self, queue: &str, job: JobId, demand: Demand) {
         self.served += 1;
         if let Some(queue) = self.queues.get_mut(queue) {
             queue.last_served = self.served;
-            queue.change(job, |member| member.last_served = self.served);
+            queue.change(job, |member| (member.last_served, member.demand) = (self.served, demand));
         }
-        self.served
     }
 
     /// Lets a job in past the limit on running jobs, because it was running before a restart.

@@ -11,7 +11,10 @@ use super::{Command, Record, Scheduler};
 
 impl Scheduler {
     pub(super) fn handle_result(&mut self, tracker: TrackerId, attempt: AttemptId, outcome: Outcome) {
-        self.trackers.update(tracker, |tracker| tracker.running.remove(&attempt));
+        self.trackers.update(tracker, |tracker| {
+            let at = tracker.running.iter().position(|&other| other == attempt);
+            at.map(|at| tracker.running.swap_remove(at))
+        });
         let now = self.clock.wall;
         let job = self.job_mut(attempt.job());
         let Some(job) =

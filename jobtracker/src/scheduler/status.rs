@@ -120,6 +120,6 @@ impl Scheduler {
         };
         let side_files =
             self.jobs.values().flat_map(|job| &job.brief.side_files).map(|file| file.hash.clone());
-        self.jobs.values().filter_map(hash).chain(side_files).collect()
+        self.jobs.values().filter_map(|job| hash(job)).chain(side_files).collect()
     }
 }

@@ -1,15 +1,22 @@
 //! The trackers, with indexes of those that can take a task, by place.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use mrs_proto::{AttemptId, JobId, TrackerIdentity};
+use mrs_proto::{AttemptId, AttemptPlace, JobId, TrackerIdentity};
 
-use super::places::{Level, PlaceId, Places, Vacancy, Waitlists, swap};
+use super::places::{Level, PlaceId, Waitlists};
+use super::vacancies::{Places, Share};
 use super::{HashMap, Millis, SessionId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct TrackerId(u32);
+
+impl TrackerId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 /// ```text
 /// Awaited ──Hello──▶ Connected ◀──Hello── Disconnected
@@ -30,6 +37,10 @@ pub(super) struct Tracker {
     /// The host's name in lower case, as splits have it.
     pub host: String,
     pub rack: String,
+    /// Its host and rack, for the chronicles of all jobs to share.
+    pub whereabouts: Arc<AttemptPlace>,
+    /// By level.
+    places: [Option<PlaceId>; 3],
     pub link: Link,
     /// When its latest Hello came.
     pub greeted: Millis,
@@ -37,16 +48,14 @@ pub(super) struct Tracker {
     /// When its one silence timer is due.
     pub silence_check: Millis,
     /// What fills its slots. A killed attempt stays until the tracker says that it has ended.
-    pub running: BTreeSet<AttemptId>,
-    /// The unfinished jobs that have used it.
-    pub jobs: BTreeSet<JobId>,
+    pub running: Vec<AttemptId>,
+    /// The jobs that have used it. Finished ones are cleared out only when it is full.
+    pub jobs: Vec<JobId>,
     pub unhealthy: Option<String>,
     pub leaving: bool,
     /// When each job that succeeded elsewhere had to bar it.
     pub strikes: Vec<Millis>,
     pub blacklisted_until: Option<Millis>,
-    /// Breaks ties between equally free trackers, so that they take turns.
-    pub last_launch: u64,
 }
 
 impl Tracker {
@@ -59,18 +68,24 @@ impl Tracker {
 
     /// Its host, its rack and, if it is in one, its data centre.
     pub fn places(&self) -> impl Iterator<Item = (Level, PlaceId)> {
-        let names = Level::NAMED.into_iter().zip([&self.host, &self.rack, &self.rack]);
-        names.filter_map(|(level, name)| Some((level, PlaceId::new(level, name)?)))
+        Level::NAMED.into_iter().zip(self.places).filter_map(|(level, place)| Some((level, place?)))
+    }
+
+    /// Puts it at its identity's host, in this rack.
+    pub fn locate(&mut self, rack: String) {
+        (self.host, self.rack) = (self.identity.host.to_lowercase(), rack);
+        self.whereabouts =
+            Arc::new(AttemptPlace { host: self.identity.host.clone(), rack: self.rack.clone() });
+        let name = |level| if level == Level::Node { &self.host } else { &self.rack };
+        self.places = Level::NAMED.map(|level| PlaceId::new(level, name(level)));
     }
 }
 
 /// What a tracker contributes to the indexes.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Offer {
-    usable: bool,
-    vacancy: Option<Vacancy>,
+    share: Share,
     slots: u32,
-    free: u32,
     awaited: bool,
     live: bool,
     blacklisted: bool,
@@ -82,7 +97,6 @@ pub(super) struct Indexes {
     pub places: Places,
     pub usable: BTreeSet<TrackerId>,
     pub leaving: BTreeSet<TrackerId>,
-    vacancies: BTreeSet<Vacancy>,
     pub usable_slots: u64,
     pub free_slots: u64,
     pub awaited: usize,
@@ -91,28 +105,24 @@ pub(super) struct Indexes {
 }
 
 impl Indexes {
-    /// The trackers with a free slot, freest first.
-    pub fn vacant(&self) -> impl Iterator<Item = TrackerId> {
-        self.vacancies.iter().map(|vacancy| vacancy.2)
-    }
-
     pub fn has_vacancy(&self) -> bool {
-        !self.vacancies.is_empty()
+        self.free_slots > 0
     }
 
     fn update(&mut self, id: TrackerId, tracker: &Tracker, before: Offer, after: Offer) {
         if before == after {
             return;
         }
-        for (_, place) in tracker.places() {
-            let [before, after] = [before, after].map(|offer| (offer.usable, offer.vacancy));
-            self.places.update(place, before, after);
-        }
-        swap(&mut self.vacancies, before.vacancy, after.vacancy);
-        swap(&mut self.usable, before.usable.then_some(id), after.usable.then_some(id));
-        swap(&mut self.leaving, before.leaving.then_some(id), after.leaving.then_some(id));
+        self.places.update(id, tracker.places(), before.share, after.share);
+        let list = |set: &mut BTreeSet<_>, was, is| match (was, is) {
+            (false, true) => _ = set.insert(id),
+            (true, false) => _ = set.remove(&id),
+            _ => {}
+        };
+        list(&mut self.usable, before.share.usable, after.share.usable);
+        list(&mut self.leaving, before.leaving, after.leaving);
         self.usable_slots = self.usable_slots + u64::from(after.slots) - u64::from(before.slots);
-        self.free_slots = self.free_slots + u64::from(after.free) - u64::from(before.free);
+        self.free_slots = self.free_slots + u64::from(after.share.free) - u64::from(before.share.free);
         self.awaited = self.awaited + usize::from(after.awaited) - usize::from(before.awaited);
         self.live = self.live + usize::from(after.live) - usize::from(before.live);
         self.blacklisted =
@@ -176,17 +186,18 @@ impl Trackers {
             identity: identity.clone(),
             host: identity.host.to_lowercase(),
             rack: String::new(),
+            whereabouts: Arc::default(),
+            places: [None; 3],
             link: Link::Lost,
             greeted: 0,
             last_heard: 0,
             silence_check: 0,
-            running: BTreeSet::new(),
-            jobs: BTreeSet::new(),
+            running: Vec::new(),
+            jobs: Vec::new(),
             unhealthy: None,
             leaving: false,
             strikes: Vec::new(),
             blacklisted_until: None,
-            last_launch: 0,
         };
         self.by_name.insert(identity.name.clone(), id);
         self.all.insert(id, (tracker, Offer::default()));
@@ -206,8 +217,8 @@ impl Trackers {
         let (tracker, listed) =
             self.all.get_mut(&id).expect("trackers are forgotten only when nothing refers to them");
         let outcome = change(tracker);
-        let now = offer(id, tracker, &self.drained_hosts);
-        if listed.free == 0 && now.free > 0 {
+        let now = offer(tracker, &self.drained_hosts);
+        if listed.share.free == 0 && now.share.free > 0 {
             tracker.places().for_each(|(_, place)| self.waitlists.call(place));
         }
         self.index.update(id, tracker, std::mem::replace(listed, now), now);
@@ -218,7 +229,7 @@ impl Trackers {
         for id in self.all.keys().copied().collect::<Vec<_>>() {
             let Some((tracker, listed)) = self.all.get_mut(&id) else { continue };
             self.index.update(id, tracker, std::mem::take(listed), Offer::default());
-            self.update(id, |tracker| tracker.rack = rack_of(&tracker.identity));
+            self.update(id, |tracker| tracker.locate(rack_of(&tracker.identity)));
         }
     }
 
@@ -242,7 +253,7 @@ impl Trackers {
     pub fn rebuilt_index(&self) -> Indexes {
         let mut index = Indexes::default();
         for (id, tracker) in self.iter() {
-            index.update(id, tracker, Offer::default(), offer(id, tracker, &self.drained_hosts));
+            index.update(id, tracker, Offer::default(), offer(tracker, &self.drained_hosts));
         }
         index
     }
@@ -256,19 +267,16 @@ impl std::ops::Index<TrackerId> for Trackers {
     }
 }
 
-fn offer(id: TrackerId, tracker: &Tracker, drained_hosts: &BTreeSet<String>) -> Offer {
+fn offer(tracker: &Tracker, drained_hosts: &BTreeSet<String>) -> Offer {
     let (connected, live) = (tracker.session().is_some(), tracker.link != Link::Lost);
     let blacklisted = live && tracker.blacklisted_until.is_some();
     let draining = tracker.leaving || drained_hosts.contains(&tracker.host);
     let usable = connected && !blacklisted && !draining && tracker.unhealthy.is_none();
     let slots = if usable { tracker.identity.slots } else { 0 };
     let free = slots.saturating_sub(tracker.running.len() as u32);
-    let vacancy = (free > 0).then_some((Reverse(free), tracker.last_launch, id));
     Offer {
-        usable,
-        vacancy,
+        share: Share { usable, free },
         slots,
-        free,
         awaited: tracker.link == Link::Awaited,
         live,
         blacklisted,

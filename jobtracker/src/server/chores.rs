@@ -1,12 +1,26 @@
 //! What the JobTracker does on a timer, apart from the scheduler.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use mrs_storage::FileStore;
 use tokio::task::block_in_place;
 use tokio::time::sleep;
 
 use super::{Error, Shared};
+
+const PRUNE_PERIOD: Duration = Duration::from_secs(60);
+/// Leaves the journal to others for most of the time.
+const PRUNE_PAUSE: Duration = Duration::from_millis(20);
+
+pub(super) async fn prune_winners(shared: Arc<Shared>) -> Result<(), Error> {
+    loop {
+        sleep(PRUNE_PERIOD).await;
+        while block_in_place(|| shared.journal.prune_winners())? {
+            sleep(PRUNE_PAUSE).await;
+        }
+    }
+}
 
 pub(super) async fn sweep_uploads(shared: Arc<Shared>) -> Result<(), Error> {
     loop {

@@ -6,16 +6,21 @@ use std::time::{Duration, SystemTime};
 use mrs_proto::JobId;
 use mrs_storage::commit::Output;
 use tokio::sync::{mpsc, oneshot};
-use tokio::task::{block_in_place, spawn_blocking};
+use tokio::task::spawn_blocking;
 use tokio::time::Instant;
 use tonic::Status;
 
+use super::scribe::Scribe;
 use super::{Error, Shared};
 use crate::Config;
 use crate::scheduler::{Action, Command, Millis, Record, Saved, Scheduler};
 
 /// Senders wait beyond this many events, which slows the streams that they read.
 const MAX_WAITING_EVENTS: usize = 4096;
+/// Of events. The first in a batch waits for the last.
+const MAX_BATCH: usize = 256;
+/// Of actions.
+const LARGE_BATCH: usize = 64;
 
 /// Runs on the scheduler. What it returns runs once the batch is in the journal.
 type Event = Box<dyn FnOnce(&mut Scheduler) -> Option<Answer> + Send>;
@@ -57,30 +62,39 @@ impl Core {
 pub(super) async fn run(
     shared: Arc<Shared>,
     mut events: mpsc::Receiver<Event>,
-
     config: Config,
     saved: Saved,
 ) -> Result<(), Error> {
     let mut now = wall_clock();
     let mut scheduler = Scheduler::new(config, saved, stamp(), now);
-    let mut batch = Vec::new();
+    let (mut batch, mut scribe) = (Vec::new(), Scribe::new(shared.journal.clone()));
+    let mut alarm = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
     loop {
         let began = Instant::now();
         let answers: Vec<_> = batch.drain(..).filter_map(|event: Event| event(&mut scheduler)).collect();
         let actions = scheduler.take_actions();
-        let records: Vec<_> = actions.iter().filter_map(Action::as_record).collect();
-        if !records.is_empty() {
-            block_in_place(|| shared.journal.write(&records))?;
-        }
         let launches = actions.iter().any(|action| matches!(action, Action::Send(_, Command::Launch { .. })));
+        scribe.write(actions.iter().filter_map(Action::as_record).cloned(), !answers.is_empty()).await?;
+        let is_large = actions.len() >= LARGE_BATCH;
         actions.into_iter().for_each(|action| perform(&shared, action));
         if launches {
             shared.meters.scheduling_delay.observe(began.elapsed().as_secs_f64());
         }
         answers.into_iter().for_each(|answer| answer());
 
-        let deadline = Instant::now() + Duration::from_millis(scheduler.next_deadline().saturating_sub(now));
-        let _ = tokio::time::timeout_at(deadline, events.recv_many(&mut batch, MAX_WAITING_EVENTS)).await;
+        if is_large || scheduler.is_behind() {
+            // The streams send what they have been given before they get more.
+            tokio::task::yield_now().await;
+        }
+        if !scheduler.is_behind() || !events.is_empty() {
+            let wait = Duration::from_millis(scheduler.next_deadline().saturating_sub(now));
+            alarm.as_mut().reset(Instant::now() + wait);
+            tokio::select! {
+                biased;
+                _ = events.recv_many(&mut batch, MAX_BATCH) => {}
+                () = &mut alarm => {}
+            }
+        }
         now = wall_clock();
         scheduler.on_time(now);
     }
@@ -134,6 +148,7 @@ fn perform(shared: &Arc<Shared>, action: Action) {
             shared.shipping.forget(job);
             shared.endings.remove(&job).into_iter().for_each(|(_, ending)| ending.cancel())
         }
+        Action::Free(remains) => drop(spawn_blocking(|| drop(remains))),
         Action::Forget(job) => {
             shared.logs.remove(job);
             shared.chronicles.remove(job);

@@ -10,6 +10,7 @@ mod job_files;
 mod monitoring;
 mod overview;
 mod reload;
+mod scribe;
 mod shipping;
 mod site_api;
 mod submission;
@@ -213,6 +214,7 @@ impl JobTracker {
         tasks.spawn(serve(shared.clone(), incoming));
         tasks.spawn(arrivals::look_up_racks(shared.clone(), arrived));
         tasks.spawn(chores::sweep_uploads(shared.clone()));
+        tasks.spawn(chores::prune_winners(shared.clone()));
         tasks.spawn(uploads::retry_clean_ups(shared.clone()));
         tasks.spawn(monitoring::take_pulse(shared.clone()));
         let monitor = Monitor(Arc::downgrade(&shared));

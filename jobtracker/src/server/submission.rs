@@ -17,7 +17,7 @@ use super::Shared;
 use super::callers::key_of;
 use crate::Config;
 use crate::planning::{PlanError, Planned, Settings};
-use crate::scheduler::Refusal;
+use crate::scheduler::{FreshTasks, Refusal};
 
 /// How many skipped names a client is told.
 const SKIPPED_SHOWN: usize = 5;
@@ -159,10 +159,11 @@ impl Shared {
                 place.iter().for_each(|place| self.release_output(place));
             })
         };
-        block_in_place(|| self.journal.store_if_large(&mut job)).inspect_err(|_| take_back())?;
+        let fresh = block_in_place(|| self.journal.store_if_large(&mut job).map(|()| FreshTasks::of(&job)))
+            .inspect_err(|_| take_back())?;
         Ok(self
             .core
-            .ask(move |scheduler| scheduler.on_submit(job, priority))
+            .ask(move |scheduler| scheduler.on_submit_indexed(fresh, job, priority))
             .await?
             .inspect_err(|_| take_back()))
     }

@@ -164,6 +164,13 @@ impl Journal {
         Ok(spent.iter().try_for_each(std::fs::remove_file)?)
     }
 
+    /// Deletes a few of the winners that finished jobs have left, and says whether there were any.
+    pub fn prune_winners(&self) -> Result<bool> {
+        let query = "SELECT job FROM progress WHERE job NOT IN (SELECT number FROM jobs) LIMIT 1";
+        let Some(job) = rows(&self.lock(), query, [], |row| Ok(row.get(0)?))?.pop() else { return Ok(false) };
+        self.change(false, |connection| delete_some_winners(connection, job)).map(|()| true)
+    }
+
     /// Returns false, and records nothing, if the job's attempts are over. A job's end is journalled before
     /// its uploads are read, so none is missed.
     pub fn add_upload(&self, job: JobId, place: &OutputPlace, upload: &Upload) -> Result<bool> {
@@ -246,8 +253,7 @@ fn apply(connection: &Connection, record: &Record) -> Result<()> {
         }
         Record::JobFinished(id, key, status) => {
             run("DELETE FROM jobs WHERE number = ?", params![id.number])?;
-            run("DELETE FROM progress WHERE job = ?", params![id.number])?;
-            run("DELETE FROM winners WHERE job = ?", params![id.number])?;
+            delete_some_winners(connection, id.number)?;
             run(
                 "INSERT INTO history (id, key, status) VALUES (?, ?, ?)",
                 params![id.to_string(), key, status.encode_to_vec()],
@@ -263,6 +269,15 @@ fn apply(connection: &Connection, record: &Record) -> Result<()> {
         Record::HostDrained(host, true) => run("REPLACE INTO drained_hosts VALUES (?)", params![host]),
         Record::HostDrained(host, false) => run("DELETE FROM drained_hosts WHERE host = ?", params![host]),
     }
+}
+
+/// Of a finished job. Deleting a million at once would hold up the scheduler, so the job's progress stays
+/// for as long as any are left.
+fn delete_some_winners(connection: &Connection, job: u32) -> Result<()> {
+    let some = "DELETE FROM winners WHERE rowid IN (SELECT rowid FROM winners WHERE job = ? LIMIT 1000)";
+    run(connection, some, [job])?;
+    let if_none = "DELETE FROM progress WHERE job = ?1 AND NOT EXISTS (SELECT * FROM winners WHERE job = ?1)";
+    run(connection, if_none, [job])
 }
 
 pub(super) fn set_fact(connection: &Connection, name: &str, value: impl ToSql) -> Result<()> {
@@ -298,6 +313,24 @@ pub(super) fn damaged(cause: impl std::error::Error + Send + Sync + 'static) -> 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_winners_of_a_large_job_are_deleted_in_steps() {
+        let (journal, job) = (Journal::in_memory().unwrap(), JobId { number: 1, stamp: 1 });
+        let won = |index| {
+            let task = mrs_proto::TaskId { job, kind: TaskKind::Map, index };
+            Record::TaskWon(mrs_proto::AttemptId { task, number: 0 }, Default::default())
+        };
+        let mut records =
+            vec![Record::JobAccepted(job, Arc::default()), Record::JobProgress(job, Box::default())];
+        records.extend((0..2500).map(won).chain([Record::JobFinished(job, "key".into(), Box::default())]));
+        journal.write(&records.iter().collect::<Vec<_>>()).unwrap();
+        assert!(journal.start().unwrap().jobs.is_empty());
+        let left = || rows(&journal.lock(), "SELECT job FROM winners", [], |_| Ok(())).unwrap().len();
+        assert_eq!(left(), 1500);
+        let steps = [(); 3].map(|()| (journal.prune_winners().unwrap(), left()));
+        assert_eq!(steps, [(true, 500), (true, 0), (false, 0)]);
+    }
 
     #[test]
     fn a_journal_from_a_newer_mrs_is_refused() {

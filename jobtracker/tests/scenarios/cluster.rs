@@ -151,7 +151,7 @@ impl Cluster {
             self.journal.write(&records).unwrap();
         }
         let events: usize = actions.into_iter().map(|action| usize::from(self.perform(action))).sum();
-        if events > 0 {
+        if events > 0 || self.scheduler.is_behind() {
             self.settle();
         }
     }
@@ -168,7 +168,9 @@ impl Cluster {
             }
             Action::CleanUp { job, .. } => self.scheduler.on_cleaned_up(job),
             Action::Forget(job) => drop(self.forgotten.insert(job)),
-            Action::Journal(_) | Action::Disconnect(_) | Action::Announce(_) => return false,
+            Action::Journal(_) | Action::Disconnect(_) | Action::Announce(_) | Action::Free(_) => {
+                return false;
+            }
         }
         true
     }

@@ -12,6 +12,7 @@ mod history;
 mod locality;
 mod restart;
 mod retries;
+mod scale;
 mod sharing;
 mod shuffle;
 mod speculation;

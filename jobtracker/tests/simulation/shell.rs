@@ -162,7 +162,7 @@ impl World {
             }
             Action::Disconnect(session) => return self.send_down(session, Happening::StreamEnds(session)),
             Action::Announce(job) => return self.oracle.check_ending(job, scheduler.job_status(job)),
-            Action::Journal(_) | Action::Forget(_) => return,
+            Action::Journal(_) | Action::Forget(_) | Action::Free(_) => return,
             Action::Publish { job, winners, .. } => Chore::Publish(job, winners),
             Action::CleanUp { job, .. } => Chore::CleanUp(job),
         };

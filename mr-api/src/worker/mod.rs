@@ -2,10 +2,9 @@
 
 mod panic;
 
-use std::io::{self, Write};
+use std::io::{self, BufReader, Write};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixStream};
-use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -13,6 +12,7 @@ use mrs_proto::offspring::{MARK_VARIABLE, kill_marked};
 use mrs_proto::worker_report::Report;
 use mrs_proto::{JobSetup, Progress, RERUN_VARIABLE, Task, WorkerReport, bytes_to_path, frame};
 pub(crate) use panic::catch_panic;
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Signal, kill_current_process_group};
 
 use crate::context::{PROGRESS, take_status};
@@ -26,10 +26,11 @@ const MAX_ERROR_BYTES: usize = 8 << 10;
 
 pub(crate) fn serve(socket: UnixStream, stages: &[(String, ErasedStage)]) -> Result {
     let setup: JobSetup = frame::read(&socket)?;
-    let tasks = receive_tasks(socket.try_clone()?);
+    let (mut tasks, watched) = (BufReader::new(socket.try_clone()?), socket.try_clone()?);
+    std::thread::spawn(move || watch_for_hang_up(&watched));
     let socket = Arc::new(Mutex::new(socket));
     report_progress(socket.clone());
-    for task in tasks {
+    while let Ok(task) = next_task(&mut tasks) {
         std::env::set_current_dir(bytes_to_path(&task.working_folder))?;
         let report = run_task(&setup, &task, stages, Variation::default());
         // What the task printed belongs in its own log, not the next task's.
@@ -37,6 +38,7 @@ pub(crate) fn serve(socket: UnixStream, stages: &[(String, ErasedStage)]) -> Res
         take_status();
         send(&socket, || Some(report))?;
     }
+    kill_family();
     Ok(())
 }
 
@@ -95,18 +97,30 @@ fn send(socket: &Mutex<UnixStream>, report: impl FnOnce() -> Option<Report>) -> 
     report().map_or(Ok(()), |report| frame::write(&*socket, &WorkerReport { report: Some(report) }))
 }
 
-/// Reads on a thread of its own, so that a dead TaskTracker is noticed in the middle of a task too.
-fn receive_tasks(socket: UnixStream) -> Receiver<Task> {
-    let (sender, tasks) = mpsc::sync_channel(1);
-    std::thread::spawn(move || {
-        while frame::read(&socket).is_ok_and(|task| sender.send(task).is_ok()) {}
-        if let Ok(mark) = std::env::var(MARK_VARIABLE) {
-            kill_marked(&mark);
-        }
-        // The TaskTracker made this process the leader of a group, which holds the job's children.
-        let _ = kill_current_process_group(Signal::KILL);
-    });
-    tasks
+fn next_task(tasks: &mut BufReader<UnixStream>) -> io::Result<Task> {
+    if tasks.buffer().is_empty() {
+        // A thread that waits in `read` is woken in vain when the TaskTracker takes its report.
+        wait_for(tasks.get_ref(), PollFlags::IN);
+    }
+    frame::read(tasks)
+}
+
+fn wait_for(socket: &UnixStream, event: PollFlags) {
+    let _ = rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(socket, event)], None));
+}
+
+/// On a thread of its own, so that a dead TaskTracker is noticed in the middle of a task too.
+fn watch_for_hang_up(socket: &UnixStream) {
+    wait_for(socket, PollFlags::RDHUP);
+    kill_family();
+}
+
+fn kill_family() {
+    if let Ok(mark) = std::env::var(MARK_VARIABLE) {
+        kill_marked(&mark);
+    }
+    // The TaskTracker made this process the leader of a group, which holds the job's children.
+    let _ = kill_current_process_group(Signal::KILL);
 }
 
 fn report_progress(socket: Arc<Mutex<UnixStream>>) {

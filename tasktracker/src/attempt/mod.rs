@@ -98,8 +98,7 @@ pub(crate) async fn run(
             if id.task.kind == TaskKind::Map && !attempt.writes_output() {
                 machine.outputs.insert(id, scratch, output.digest, done.extents);
             } else {
-                // The next task need not wait for this.
-                tokio::task::spawn_blocking(|| drop(scratch));
+                machine.disks.give_back(id.job(), scratch);
             }
             Outcome::Succeeded(output)
         }
@@ -160,11 +159,13 @@ impl Attempt<'_> {
     /// What to tell the worker, and what serves its files if it cannot open them itself.
     async fn task(&self, parts: Vec<Part>) -> Result<(Task, Option<StorageSocket>), Stop> {
         let attempt = self.id.to_string();
-        let output = block_in_place(|| {
+        let begin = || {
             let output = self.output()?;
             output.iter().try_for_each(|output| output.committer().begin_attempt(output, &attempt))?;
             Ok::<_, Stop>(output)
-        })?;
+        };
+        let output =
+            if self.brief.output.is_some() && self.writes_output() { block_in_place(begin)? } else { None };
         let (has_output, output_folder) =
             (output.is_some(), output.as_ref().and_then(|output| output.plain_folder(&attempt)));
         let (jobtracker, over) = (self.machine.programs.jobtracker.clone(), self.handle.cancel.child_token());
@@ -189,7 +190,7 @@ impl Attempt<'_> {
             attempt,
             host: self.machine.identity.host.clone(),
             scratch: path_to_bytes(&self.scratch.path),
-            working_folder: path_to_bytes(self.working_folder()),
+            working_folder: path_to_bytes(self.scratch.working_folder()),
             has_output,
             output_folder: output_folder.map(path_to_bytes).unwrap_or_default(),
             storage_socket: storage.as_ref().map(|socket| socket.name.clone()).unwrap_or_default(),

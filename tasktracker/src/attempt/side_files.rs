@@ -1,6 +1,5 @@
-//! The folder that an attempt runs in, and the links in it to the job's side files.
+//! The links to the job's side files, in the folder that an attempt runs in.
 
-use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
@@ -12,15 +11,10 @@ use super::{Attempt, Stop};
 use crate::programs::Cached;
 
 impl Attempt<'_> {
-    pub(super) fn working_folder(&self) -> PathBuf {
-        self.scratch.path.join("work")
-    }
-
-    /// Makes the working folder. Its links stay good for as long as the result is held.
+    /// The links stay good for as long as the result is held.
     pub(super) async fn link_side_files(&self) -> Result<Vec<Cached>, Stop> {
-        let folder = self.working_folder();
+        let folder = self.scratch.working_folder();
         let unusable = |cause| Stop::Scratch { path: folder.clone(), cause };
-        fs::create_dir(&folder).map_err(unusable)?;
         let mut held = Vec::new();
         for file in &self.brief.side_files {
             let cached = self.machine.programs.fetch(self.brief, &file.hash).await?;

@@ -55,6 +55,8 @@ pub(crate) struct Worker {
     /// Its standard output and error, together.
     printed: pipe::Receiver,
     pipe_is_open: bool,
+    /// Room for one read of the pipe.
+    text: Box<[u8]>,
     has_setup: bool,
 }
 
@@ -88,6 +90,7 @@ impl Worker {
             socket_is_open: true,
             printed,
             pipe_is_open: true,
+            text: vec![0; READ_SIZE].into(),
             has_setup: false,
         })
     }
@@ -106,9 +109,8 @@ impl Worker {
 
     /// Safe to cancel. Hands `log` all that the worker printed before the event.
     pub async fn next_event(&mut self, mut log: impl FnMut(&[u8])) -> WorkerEvent {
-        let mut text = Vec::with_capacity(READ_SIZE);
+        let text = &mut self.text[..];
         let event = loop {
-            text.clear();
             tokio::select! {
                 biased;
                 report = self.socket.receive::<WorkerReport>(), if self.socket_is_open => match report {
@@ -118,16 +120,15 @@ impl Worker {
                     Err(_) => self.socket_is_open = false,
                 },
                 status = self.child.wait() => break WorkerEvent::Exited(status.unwrap_or_default()),
-                read = self.printed.read_buf(&mut text), if self.pipe_is_open => {
+                read = self.printed.read(text), if self.pipe_is_open => {
                     self.pipe_is_open = matches!(read, Ok(1..));
-                    log(&text);
+                    log(&text[..read.unwrap_or(0)]);
                 }
             }
         };
         // Asks the pipe itself: tokio may not have noticed yet that it has something.
-        text.resize(READ_SIZE, 0);
         for _ in 0..MAX_PIPE_BYTES / READ_SIZE {
-            let Ok(length @ 1..) = rustix::io::read(&self.printed, &mut text[..]) else { break };
+            let Ok(length @ 1..) = rustix::io::read(&self.printed, &mut *text) else { break };
             log(&text[..length]);
         }
         event

@@ -12,11 +12,14 @@ use super::tasks::{TaskState, Win};
 use super::{Job, locality};
 use crate::scheduler::Millis;
 use crate::scheduler::clock::Clock;
+use crate::scheduler::places::Level;
 use crate::scheduler::trackers::{Tracker, TrackerId};
 
 /// An attempt that the job counts on.
 pub(in crate::scheduler) struct Attempt {
     pub tracker: TrackerId,
+    /// Of a map or a plan task.
+    pub(super) input_bytes: u64,
     /// None if it began before a restart.
     pub started: Option<Millis>,
     /// The latest report, and when it came.
@@ -27,6 +30,16 @@ pub(in crate::scheduler) struct Attempt {
     pub maps_version: u64,
     pub reduce: ReduceProgress,
     pub(super) origin: Origin,
+}
+
+/// How a job comes to count on an attempt.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::scheduler) enum Start {
+    Launched {
+        is_at_home: bool,
+    },
+    /// It was launched before a restart.
+    Adopted,
 }
 
 impl Attempt {
@@ -70,13 +83,17 @@ impl Job {
         id: TrackerId,
         tracker: &Tracker,
         clock: &Clock,
-        adopted: bool,
+        start: Start,
     ) {
-        let task = attempt.task;
-        let level = self.split(task).and_then(|split| locality::level(split, tracker));
+        let (task, adopted) = (attempt.task, start == Start::Adopted);
+        let input_bytes = self.input_bytes(task);
+        let level = match start {
+            Start::Launched { is_at_home: true } => Some(Level::Node),
+            _ => self.split(task).and_then(|split| locality::level(split, tracker)),
+        };
         // The journalled counters of the map phase already hold an adopted map.
         if !(adopted && task.kind == TaskKind::Map && self.progress.map_phase.is_some()) {
-            self.tally.count_launch(task.kind, level.map(|level| (level, self.input_bytes(task))));
+            self.tally.count_launch(task.kind, level.map(|level| (level, input_bytes)));
         }
         self.set_state(task, TaskState::Running);
         let origin = self.origin(id, tracker, level, clock.wall);
@@ -85,21 +102,36 @@ impl Job {
             if adopted { (None, u64::MAX) } else { (Some(clock.awake), self.maps_version) };
         self.attempts.insert(
             attempt,
-            Attempt {
+            Box::new(Attempt {
                 tracker: id,
+                input_bytes,
                 started,
                 progress: None,
                 status: String::new(),
                 maps_version,
                 reduce: ReduceProgress::default(),
                 origin,
-            },
+            }),
         );
     }
 
     /// Ends an attempt through no fault of its task: it is killed or lost. `now` is by the wall clock.
     pub fn abandon_attempt(&mut self, attempt: AttemptId, outcome: AttemptOutcome, now: Millis) {
         self.end_attempt(attempt, outcome, 0, now);
+    }
+
+    /// For a job that will start nothing more, and so need not find its maps by place again.
+    pub(super) fn abandon_all_attempts(&mut self, now: Millis) {
+        let mut killed = [0; 3];
+        for (attempt, live) in std::mem::take(&mut self.attempts) {
+            let TaskId { kind, index, .. } = attempt.task;
+            self.record_ending(live.entry(attempt, AttemptOutcome::Killed, now), kind);
+            self.tasks[kind as usize].set_state(index, TaskState::Pending);
+            killed[kind as usize] += 1;
+        }
+        for kind in TaskKind::ALL.into_iter().filter(|&kind| killed[kind as usize] > 0) {
+            self.tally.count_endings(kind, "KILLED", killed[kind as usize]);
+        }
     }
 
     pub fn fail_attempt(
@@ -119,9 +151,10 @@ impl Job {
     fn end_attempt(&mut self, attempt: AttemptId, outcome: AttemptOutcome, failure: u32, now: Millis) {
         let Some(live) = self.attempts.remove(&attempt) else { return };
         self.record_ending(AttemptEntry { failure, ..live.entry(attempt, outcome, now) }, attempt.task.kind);
-        self.tally.count_ending(
+        self.tally.count_endings(
             attempt.task.kind,
             if outcome == AttemptOutcome::Failed { "FAILED" } else { "KILLED" },
+            1,
         );
         if self.needs(attempt.task) && self.attempts_of(attempt.task).next().is_none() {
             self.requeue(attempt.task);
@@ -139,10 +172,12 @@ impl Job {
     pub fn win(&mut self, attempt: AttemptId, output: &TaskOutput, clock: &Clock) {
         let Some(live) = self.attempts.remove(&attempt) else { return };
         if let Some(started) = live.started {
-            self.learn(attempt.task, clock.awake - started, output);
+            self.learn(attempt.task.kind, live.input_bytes, clock.awake - started, output);
         }
         self.record_ending(live.entry(attempt, AttemptOutcome::Succeeded, clock.wall), attempt.task.kind);
-        self.involve(live.tracker).failures = 0;
+        if !self.failed_on.is_empty() {
+            self.involve(live.tracker).failures = 0;
+        }
         let holder = (!self.outlives_tracker(attempt.task.kind)).then_some(live.tracker);
         if let Some(holder) = holder {
             self.involve(holder).outputs.insert(attempt.task.index);

@@ -46,7 +46,7 @@ impl<T: Clone> Roll<T> {
 #[derive(Clone, Default)]
 pub(in crate::scheduler) struct Chronicle {
     ended: Roll<AttemptEntry>,
-    places: Roll<AttemptPlace>,
+    places: Roll<Arc<AttemptPlace>>,
     reducers: Roll<ReducerLoad>,
     pub failures: Failures,
     pub is_partial: bool,
@@ -77,7 +77,7 @@ impl JobSnapshot {
         let (failures, other_failures) = failures.into_groups();
         JobChronicle {
             attempts: ended.followed_by(self.running),
-            places: places.followed_by(Vec::new()),
+            places: places.followed_by(Vec::new()).into_iter().map(Arc::unwrap_or_clone).collect(),
             reducers: reducers.followed_by(self.running_reducers),
             is_partial,
             failures,
@@ -97,7 +97,7 @@ impl Job {
     ) -> Origin {
         let places = &mut self.chronicle.places;
         let place = *self.trackers.entry(id).or_default().place.get_or_insert_with(|| {
-            places.push(AttemptPlace { host: tracker.identity.host.clone(), rack: tracker.rack.clone() });
+            places.push(tracker.whereabouts.clone());
             places.len() as u32 - 1
         });
         Origin { at, place, level }
@@ -125,7 +125,7 @@ impl Job {
     }
 
     pub fn snapshot(&self, now: Millis) -> JobSnapshot {
-        let running = |(&id, attempt): (&AttemptId, &Attempt)| AttemptEntry {
+        let running = |id, attempt: &Attempt| AttemptEntry {
             percent: (100.0 * attempt.share_read()) as u32,
             ..attempt.entry(id, AttemptOutcome::Running, now)
         };
@@ -133,7 +133,7 @@ impl Job {
             accepted: self.accepted.clone(),
             brief: self.brief.clone(),
             chronicle: self.chronicle.clone(),
-            running: self.attempts.iter().map(running).collect(),
+            running: self.attempts.iter().map(|(&id, attempt)| running(id, attempt)).collect(),
             running_reducers: self.attempts.iter().filter_map(|(&id, attempt)| attempt.load(id)).collect(),
         }
     }

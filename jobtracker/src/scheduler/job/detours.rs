@@ -33,6 +33,14 @@ pub(super) fn least_loss(split: &Split) -> Loss {
 pub(super) struct Detours(HashMap<PlaceId, BTreeSet<(Loss, u32)>>);
 
 impl Detours {
+    pub fn of(splits: &[Split], pending: &[bool]) -> Self {
+        let mut detours = Self::default();
+        for (map, split) in (0..).zip(splits).filter(|&(map, _)| pending[map as usize]) {
+            detours.set_pending(map, split, true);
+        }
+        detours
+    }
+
     pub fn set_pending(&mut self, map: u32, split: &Split, is_pending: bool) {
         for (rack, loss) in detours(split) {
             let maps = self.0.entry(rack).or_default();

@@ -37,7 +37,8 @@ pub(super) fn nearest_vacancy(
         Some((level, vacant.find(|&tracker| allowed(tracker))?))
     };
     Level::NAMED.into_iter().filter(|&level| level <= reach).find_map(at).or_else(|| {
-        let anywhere = trackers.vacant().take_while(|_| reach == Level::Anywhere).find(|&id| allowed(id));
+        let anywhere =
+            trackers.places.vacant().take_while(|_| reach == Level::Anywhere).find(|&id| allowed(id));
         Some((Level::Anywhere, anywhere?))
     })
 }
@@ -69,6 +70,8 @@ impl Backlog<'_> {
 
 #[derive(Default)]
 pub(in crate::scheduler) struct Locality {
+    /// By map.
+    pending: Vec<bool>,
     maps: [MapsByPlace; 3],
     detours: Detours,
     /// How many attainable levels the last launch went past.
@@ -80,15 +83,19 @@ pub(in crate::scheduler) struct Locality {
 }
 
 impl Locality {
-    pub(super) fn new<'a>(pending: impl Iterator<Item = (u32, &'a Split)>) -> Self {
-        let mut locality = Self::default();
-        pending.for_each(|(map, split)| locality.set_pending(map, split, true));
-        locality
+    /// With every map pending.
+    pub(super) fn new(splits: &[Split]) -> Self {
+        let pending = vec![true; splits.len()];
+        let maps = Level::NAMED.map(|level| MapsByPlace::new(level, splits));
+        Self { detours: Detours::of(splits, &pending), pending, maps, ..Self::default() }
     }
 
     pub(super) fn set_pending(&mut self, map: u32, split: &Split, is_pending: bool) {
-        for level in Level::NAMED {
-            self.maps[level as usize].set_pending(level, map, split, is_pending);
+        if std::mem::replace(&mut self.pending[map as usize], is_pending) == is_pending {
+            return;
+        }
+        if is_pending {
+            Level::NAMED.into_iter().for_each(|level| self.maps[level as usize].put_back(level, map, split));
         }
         self.detours.set_pending(map, split, is_pending);
     }
@@ -101,20 +108,23 @@ impl Locality {
         (trackers, allowed): (&Trackers, impl Fn(TrackerId) -> bool),
         now: Millis,
         wait: Millis,
-    ) -> Result<(u32, TrackerId), Option<Millis>> {
+    ) -> Result<(Level, u32, TrackerId), Option<Millis>> {
         let index = trackers.index();
-        index.vacant().find(|&tracker| allowed(tracker)).ok_or(None)?;
+        index.places.vacant().find(|&tracker| allowed(tracker)).ok_or(None)?;
         let waited = self.passing_since.map_or(0, |since| now - since);
         let waits = waited.checked_div(wait).unwrap_or(Level::NAMED.len() as u64);
         let Some((level, map, tracker)) = self.nearest(backlog, index, allowed, waits as usize) else {
             return Err(Some(*self.passing_since.get_or_insert(now) + (waits + 1) * wait));
         };
-        let map = self.cheaper_map(backlog.splits, map, &trackers[tracker], index).unwrap_or(map);
+        let cheaper =
+            (level > Level::Rack).then(|| self.cheaper_map(backlog.splits, map, &trackers[tracker], index));
+        let map = cheaper.flatten().unwrap_or(map);
         let mut levels = attainable(backlog.splits.get(map as usize), index).peekable();
         // A map that no tracker is near says nothing about how long the others should wait.
-        if levels.peek().is_some() {
-            let (skipped, is_cramped) =
-                (levels.take_while(|&nearer| nearer < level).count(), backlog.is_cramped(index));
+        if level == Level::Node || levels.peek().is_some() {
+            let skipped =
+                if level == Level::Node { 0 } else { levels.take_while(|&nearer| nearer < level).count() };
+            let is_cramped = backlog.is_cramped(index);
             self.has_spread = !backlog.is_at_last_wave() && (self.has_spread || is_cramped && skipped > 0);
             if skipped > self.skipped || !is_cramped {
                 self.passing_since = None;
@@ -125,7 +135,7 @@ impl Locality {
             // A map that has to run again starts with a clean slate.
             (self.skipped, self.has_spread, self.passing_since) = (0, false, None);
         }
-        Ok((map, tracker))
+        Ok((level, map, tracker))
     }
 
     /// If `chosen` is to leave its rack for `tracker`, the map that loses least by going in its place.
@@ -156,7 +166,8 @@ impl Locality {
         let reach = |map| attainable(split(map), trackers).nth(skips).unwrap_or(Level::Anywhere);
         let mut pair_at = |level: Level| {
             let wanted = |map| level == Level::Node || level <= reach(map);
-            let (map, tracker) = self.maps[level as usize].pair(&trackers.places, wanted, &allowed)?;
+            let (map, tracker) =
+                self.maps[level as usize].pair(&trackers.places, &self.pending, wanted, &allowed)?;
             Some((level, map, tracker))
         };
         pair_at(Level::Node).or_else(|| {
@@ -172,7 +183,7 @@ impl Locality {
 
     /// Says whether the job still has a map at this place, where a slot has come free.
     pub fn reopen(&mut self, place: PlaceId) -> bool {
-        self.maps.iter_mut().any(|maps| maps.reopen(place))
+        self.maps.iter_mut().any(|maps| maps.reopen(place, &self.pending))
     }
 
     pub fn join_waitlists(&mut self, job: JobId, waitlists: &mut Waitlists) {
@@ -184,8 +195,11 @@ impl Locality {
         self.maps.iter().flat_map(MapsByPlace::waitlisted)
     }
 
-    pub(super) fn check_invariants(&self, rebuilt: &Self) {
-        self.maps.iter().zip(&rebuilt.maps).for_each(|(maps, rebuilt)| maps.check_invariants(rebuilt));
-        assert!(self.detours == rebuilt.detours);
+    pub(super) fn check_invariants(&self, splits: &[Split], pending: &BTreeSet<u32>) {
+        assert!((0..).zip(&self.pending).all(|(map, &is_pending)| pending.contains(&map) == is_pending));
+        for level in Level::NAMED {
+            self.maps[level as usize].check_invariants(&MapsByPlace::new(level, splits), &self.pending);
+        }
+        assert!(self.detours == Detours::of(splits, &self.pending));
     }
 }

@@ -17,12 +17,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use attempts::Attempt;
+pub(super) use attempts::Start;
 use chronicle::Chronicle;
 pub use chronicle::JobSnapshot;
 use locality::Locality;
 use mrs_proto::{
-    AcceptedJob, AttemptId, AttemptOutcome, JobBrief, JobId, JobProgress, Part, Split, TaskId, TaskKind,
-    TaskPolicy,
+    AcceptedJob, AttemptId, JobBrief, JobId, JobProgress, Part, Split, TaskId, TaskKind, TaskPolicy,
 };
 pub(super) use placement::Choice;
 use speculation::Speculation;
@@ -51,6 +51,23 @@ pub(super) struct Involvement {
     place: Option<u32>,
 }
 
+/// The indexes of a job's tasks before any has run. They take long to make for a large job, and need no core.
+pub struct FreshTasks {
+    tasks: [Tasks; 3],
+    locality: Locality,
+}
+
+impl FreshTasks {
+    pub fn of(accepted: &AcceptedJob) -> Self {
+        let setup = accepted.brief.as_ref().and_then(|brief| brief.setup.as_ref());
+        let (maps, reducers) = setup.map_or((0, 0), |setup| (setup.maps, setup.reducers));
+        Self {
+            tasks: [u32::from(!accepted.sample.is_empty()), maps, reducers].map(Tasks::new),
+            locality: Locality::new(&accepted.splits),
+        }
+    }
+}
+
 pub(super) struct Job {
     pub id: JobId,
     pub accepted: Arc<AcceptedJob>,
@@ -58,8 +75,10 @@ pub(super) struct Job {
     /// Gains the plan, and the holders of map output, as they become known.
     pub brief: Arc<JobBrief>,
     tasks: [Tasks; 3],
-    pub attempts: BTreeMap<AttemptId, Attempt>,
-    pub trackers: BTreeMap<TrackerId, Involvement>,
+    pub attempts: BTreeMap<AttemptId, Box<Attempt>>,
+    pub trackers: HashMap<TrackerId, Involvement>,
+    /// Whether it has ever barred a tracker.
+    pub has_barred: bool,
     failed_on: HashMap<TaskId, Vec<TrackerId>>,
     pub locality: Locality,
     pub speculation: Speculation,
@@ -73,6 +92,8 @@ pub(super) struct Job {
     pub recovering: bool,
     /// No task of it starts, and it is not published.
     pub frozen: bool,
+    /// It could use none of the free slots, and looking again would cost too much just now.
+    pub is_resting: bool,
     pub was_waiting: bool,
     /// By the wall clock.
     pub waiting_since: Millis,
@@ -81,17 +102,17 @@ pub(super) struct Job {
 }
 
 impl Job {
-    pub fn new(id: JobId, accepted: Arc<AcceptedJob>, progress: JobProgress) -> Self {
+    pub fn new(id: JobId, accepted: Arc<AcceptedJob>, fresh: FreshTasks, progress: JobProgress) -> Self {
         let brief = accepted.brief.clone().unwrap_or_default();
-        let (maps, reducers) = brief.setup.as_ref().map_or((0, 0), |setup| (setup.maps, setup.reducers));
         Self {
             id,
             brief: Arc::new(brief),
-            tasks: [u32::from(!accepted.sample.is_empty()), maps, reducers].map(Tasks::new),
+            tasks: fresh.tasks,
             attempts: BTreeMap::new(),
-            trackers: BTreeMap::new(),
+            trackers: HashMap::default(),
+            has_barred: false,
             failed_on: HashMap::default(),
-            locality: Locality::new((0..).zip(&accepted.splits)),
+            locality: fresh.locality,
             speculation: Speculation::default(),
             tally: Tally::new(progress.map_phase.as_ref()),
             chronicle: Chronicle::default(),
@@ -99,6 +120,7 @@ impl Job {
             sealed_version: None,
             recovering: false,
             frozen: false,
+            is_resting: false,
             was_waiting: false,
             waiting_since: 0,
             last_trouble: "its trackers were lost".into(),
@@ -179,6 +201,11 @@ impl Job {
                 .is_some_and(|state| !matches!(state, TaskState::Won(_)))
     }
 
+    /// Roughly how many allocations it holds.
+    pub fn size(&self) -> usize {
+        self.tasks.iter().map(|tasks| tasks.total() as usize).sum()
+    }
+
     pub fn involve(&mut self, tracker: TrackerId) -> &mut Involvement {
         self.trackers.entry(tracker).or_default()
     }
@@ -204,9 +231,7 @@ impl Job {
 
     /// Gives up every attempt and map output. Returns the trackers that the job has used.
     pub fn release_trackers(&mut self, now: Millis) -> Vec<TrackerId> {
-        while let Some(&attempt) = self.attempts.keys().next() {
-            self.abandon_attempt(attempt, AttemptOutcome::Killed, now);
-        }
+        self.abandon_all_attempts(now);
         self.trackers.values_mut().for_each(|involvement| involvement.outputs.clear());
         self.trackers.keys().copied().collect()
     }
@@ -219,9 +244,9 @@ impl Job {
                 assert_eq!(matches!(self.tasks(kind).state(index), Some(TaskState::Running)), has_attempts);
             }
         }
-        let splits = (0..).zip(&self.accepted.splits);
-        let pending = splits.filter(|(map, _)| self.tasks(TaskKind::Map).pending.contains(map));
-        self.locality.check_invariants(&Locality::new(pending));
+        if self.is_running() {
+            self.locality.check_invariants(&self.accepted.splits, &self.tasks(TaskKind::Map).pending);
+        }
         let held = self.tasks(TaskKind::Map).wins().filter_map(|(map, win)| Some((win.holder?, map)));
         let listed = self
             .trackers

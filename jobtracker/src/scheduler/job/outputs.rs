@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mrs_proto::{AttemptId, JobBrief, TaskKind, fingerprint};
+use mrs_proto::{AttemptId, JobBrief, TaskId, TaskKind};
 
 use super::Job;
 use crate::scheduler::trackers::{TrackerId, Trackers};
@@ -15,6 +15,12 @@ impl Job {
     pub fn outputs_on(&self, tracker: TrackerId) -> Vec<AttemptId> {
         let maps = self.trackers.get(&tracker).into_iter().flat_map(|involvement| &involvement.outputs);
         maps.filter_map(|&map| self.winner_of(TaskKind::Map, map)).collect()
+    }
+
+    /// The running attempts of its reduces, and where they run.
+    pub fn readers(&self) -> impl Iterator<Item = (AttemptId, TrackerId)> {
+        let task = TaskId { job: self.id, kind: TaskKind::Reduce, index: 0 };
+        self.attempts.range(AttemptId { task, number: 0 }..).map(|(&id, attempt)| (id, attempt.tracker))
     }
 
     /// Returns how many reduces have now found this map's output damaged.
@@ -32,12 +38,12 @@ impl Job {
         self.sealed_version = Some(self.maps_version);
         let holders = self
             .trackers
-            .keys()
-            .filter(|&&tracker| self.has_outputs_on(tracker))
-            .map(|&id| &trackers[id].identity);
+            .iter()
+            .filter(|(_, involvement)| !involvement.outputs.is_empty())
+            .map(|(&id, _)| &trackers[id].identity);
         let map_holders =
             holders.map(|holder| (holder.name.clone(), holder.shuffle_address.clone())).collect();
         self.brief = Arc::new(JobBrief { map_holders, ..JobBrief::clone(&self.brief) });
-        fingerprint(self.tasks(TaskKind::Map).wins().map(|(map, win)| (map, win.digest)))
+        self.tasks(TaskKind::Map).fingerprint
     }
 }

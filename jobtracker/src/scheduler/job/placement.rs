@@ -16,6 +16,14 @@ const RETRIES_TRIED: usize = 16;
 pub(in crate::scheduler) struct Choice {
     pub task: TaskId,
     pub tracker: TrackerId,
+    /// Whether the tracker is on a host that has the task's data.
+    pub is_at_home: bool,
+}
+
+impl Choice {
+    fn at(level: Level, task: TaskId, tracker: TrackerId) -> Self {
+        Self { task, tracker, is_at_home: level == Level::Node }
+    }
 }
 
 impl Job {
@@ -24,7 +32,7 @@ impl Job {
     }
 
     pub fn may_use(&self, tracker: TrackerId, trackers: &Trackers, now: Millis) -> bool {
-        let barred_until = self.trackers.get(&tracker).and_then(|involvement| involvement.barred_until);
+        let barred_until = self.has_barred.then(|| self.trackers.get(&tracker)?.barred_until).flatten();
         barred_until.is_none_or(|until| until <= now) && self.fits(tracker, trackers)
     }
 
@@ -53,7 +61,8 @@ impl Job {
         locality_wait: Millis,
     ) -> Result<Choice, Option<Millis>> {
         // Bars give way when the trackers that were preferred to the barred ones have gone.
-        let heeds_bars = trackers.index().usable.iter().any(|&tracker| self.may_use(tracker, trackers, now));
+        let heeds_bars = self.has_barred
+            && trackers.index().usable.iter().any(|&tracker| self.may_use(tracker, trackers, now));
         let allowed = |job: &Self, tracker| {
             if heeds_bars { job.may_use(tracker, trackers, now) } else { job.fits(tracker, trackers) }
         };
@@ -81,7 +90,7 @@ impl Job {
         let chosen =
             locality.choose(&backlog, (trackers, |tracker| allowed(self, tracker)), now, locality_wait);
         self.locality = locality;
-        chosen.map(|(index, tracker)| Choice { task: TaskId { job: self.id, kind, index }, tracker })
+        chosen.map(|(level, index, tracker)| Choice::at(level, TaskId { job: self.id, kind, index }, tracker))
     }
 
     /// On the nearest free tracker that suits, however far that is.
@@ -91,8 +100,8 @@ impl Job {
         trackers: &Trackers,
         suits: impl Fn(TrackerId) -> bool,
     ) -> Option<Choice> {
-        let (_, tracker) = nearest_vacancy(self.split(task), trackers.index(), Level::Anywhere, suits)?;
-        Some(Choice { task, tracker })
+        let (level, tracker) = nearest_vacancy(self.split(task), trackers.index(), Level::Anywhere, suits)?;
+        Some(Choice::at(level, task, tracker))
     }
 
     fn choose_backup(&mut self, trackers: &Trackers, now: Millis) -> Option<Choice> {

@@ -3,7 +3,7 @@
 //! An attempt is a straggler when a fresh one would finish before it. A fresh one is expected to take as
 //! long as the job's finished attempts did on average, or longer in proportion if the task is larger.
 
-use mrs_proto::{AttemptId, Progress, TaskId, TaskKind, TaskOutput};
+use mrs_proto::{AttemptId, Progress, TaskKind, TaskOutput};
 
 use super::{Attempt, Job};
 use crate::scheduler::Millis;
@@ -40,12 +40,12 @@ impl Speculation {
 }
 
 impl Job {
-    pub(super) fn learn(&mut self, task: TaskId, took: Millis, output: &TaskOutput) {
-        let size = match task.kind {
+    pub(super) fn learn(&mut self, kind: TaskKind, input_bytes: u64, took: Millis, output: &TaskOutput) {
+        let size = match kind {
             TaskKind::Reduce => output.shuffled_bytes(),
-            _ => self.input_bytes(task),
+            _ => input_bytes,
         };
-        let finished = &mut self.speculation.finished[task.kind as usize];
+        let finished = &mut self.speculation.finished[kind as usize];
         finished.attempts += 1.0;
         finished.millis += took as f64;
         finished.bytes += size as f64;
@@ -61,15 +61,16 @@ impl Job {
     }
 
     pub fn find_stragglers(&mut self, now: Millis) {
+        if !self.may_have_stragglers() {
+            return self.speculation.candidates.clear();
+        }
         let kind = self.current_kind();
         let counts = self.tasks(kind).counts();
-        let attempts =
-            self.attempts.iter().filter(|(id, _)| id.task.kind == kind && self.may_have_stragglers());
+        let attempts = self.attempts.iter().filter(|(id, _)| id.task.kind == kind);
         let backups = attempts.clone().count().saturating_sub(counts.running as usize);
         let room = (counts.total as usize / 10).max(MIN_CAP).saturating_sub(backups);
-        let alone = attempts.filter(|(id, _)| self.attempts_of(id.task).count() == 1);
-        let mut gains: Vec<_> =
-            alone.filter_map(|(&id, attempt)| Some((self.gain(id, attempt, now)?, id))).collect();
+        let slow = attempts.filter_map(|(&id, attempt)| Some((self.gain(id, attempt, now)?, id)));
+        let mut gains: Vec<_> = slow.filter(|(_, id)| self.attempts_of(id.task).count() == 1).collect();
         gains.sort_unstable();
         self.speculation.candidates =
             gains[gains.len().saturating_sub(room)..].iter().map(|&(_, id)| id).collect();
@@ -80,7 +81,7 @@ impl Job {
         let size = match id.task.kind {
             // Until a reduce has reported its size, it may be merely larger.
             TaskKind::Reduce => attempt.progress?.0.total,
-            _ => self.input_bytes(id.task),
+            _ => attempt.input_bytes,
         };
         let finished = self.speculation.finished[id.task.kind as usize];
         let relative_size = size as f64 / (finished.bytes / finished.attempts).max(1.0);

@@ -58,10 +58,10 @@ impl Tally {
         self.job.add(JOB_GROUP, bytes, size as i64);
     }
 
-    /// Counts an attempt that was `FAILED` or `KILLED`.
-    pub(super) fn count_ending(&mut self, kind: TaskKind, how: &str) {
+    /// Counts attempts that were `FAILED` or `KILLED`.
+    pub(super) fn count_endings(&mut self, kind: TaskKind, how: &str, count: i64) {
         let tasks = if kind == TaskKind::Reduce { "REDUCES" } else { "MAPS" };
-        self.job.add(JOB_GROUP, &format!("NUM_{how}_{tasks}"), 1);
+        self.job.add(JOB_GROUP, &format!("NUM_{how}_{tasks}"), count);
     }
 
     pub(super) fn add(&mut self, kind: TaskKind, counters: &[Counter]) -> Amounts {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use mrs_proto::{OutputFile, TaskCounts};
+use mrs_proto::{OutputFile, TaskCounts, fingerprint};
 
 use super::tally::Amounts;
 use crate::scheduler::trackers::TrackerId;
@@ -45,13 +45,15 @@ pub(in crate::scheduler) struct Tasks {
     pub(super) pending: BTreeSet<u32>,
     pub(super) retrying: BTreeSet<u32>,
     won: u32,
+    /// Of the winners' digests.
+    pub(super) fingerprint: u64,
 }
 
 impl Tasks {
     pub(super) fn new(count: u32) -> Self {
         let tasks =
             (0..count).map(|_| Task { state: TaskState::Pending, launches: 0, failures: 0 }).collect();
-        Self { tasks, pending: (0..count).collect(), retrying: BTreeSet::new(), won: 0 }
+        Self { tasks, pending: (0..count).collect(), retrying: BTreeSet::new(), won: 0, fingerprint: 0 }
     }
 
     pub fn total(&self) -> u32 {
@@ -89,17 +91,23 @@ impl Tasks {
     pub(super) fn set_state(&mut self, index: u32, state: TaskState) -> TaskState {
         let task = &mut self.tasks[index as usize];
         let previous = std::mem::replace(&mut task.state, state);
-        match previous {
+        match &previous {
             TaskState::Pending => drop(self.pending.remove(&index)),
             TaskState::Retrying => drop(self.retrying.remove(&index)),
             TaskState::Running => {}
-            TaskState::Won(_) => self.won -= 1,
+            TaskState::Won(win) => {
+                self.won -= 1;
+                self.fingerprint = self.fingerprint.wrapping_sub(fingerprint([(index, win.digest)]));
+            }
         }
-        match task.state {
+        match &task.state {
             TaskState::Pending => drop(self.pending.insert(index)),
             TaskState::Retrying => drop(self.retrying.insert(index)),
             TaskState::Running => {}
-            TaskState::Won(_) => self.won += 1,
+            TaskState::Won(win) => {
+                self.won += 1;
+                self.fingerprint = self.fingerprint.wrapping_add(fingerprint([(index, win.digest)]));
+            }
         }
         previous
     }
@@ -129,5 +137,6 @@ impl Tasks {
             assert_eq!(self.retrying.contains(&index), matches!(task.state, TaskState::Retrying));
         }
         assert_eq!(self.wins().count(), self.won as usize);
+        assert_eq!(self.fingerprint, fingerprint(self.wins().map(|(index, win)| (index, win.digest))));
     }
 }
