@@ -72,9 +72,11 @@ async fn example(words: &[String], global: &Global) -> Result<u8> {
     let name = words.first().map_or("", String::as_str);
     let Some(example) = EXAMPLES.iter().find(|example| example.name() == name) else {
         let known = EXAMPLES.map(|example| format!("\n  {}", example.synopsis)).concat();
-        print::message(format_args!(
-            "Unknown program '{name}' chosen; {PORTING}.\nValid program names are:{known}"
-        ));
+        let fault = match name {
+            "" => "An example program must be given as the first argument".into(),
+            name => format!("Unknown program '{name}' chosen; {PORTING}"),
+        };
+        print::message(format_args!("{fault}.\nValid program names are:{known}"));
         return Ok(BAD_USAGE);
     };
     let Invocation { words, properties, namespace } = Invocation::parse(&words[1..], global)?;

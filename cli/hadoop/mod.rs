@@ -93,7 +93,7 @@ async fn exit_code(words: &[String], global: &Global) -> u8 {
 async fn dispatch(command: &str, words: &[String], global: &Global) -> Result<u8> {
     let invocation = || Invocation::parse(words, global);
     match (command, words) {
-        ("version", _) => say(format_args!(
+        ("version" | "-version" | "--version", _) => say(format_args!(
             "Hadoop {VERSION}\nThis is mrs {}, standing in for that release",
             mrs_proto::VERSION
         ))?,

@@ -7,6 +7,7 @@ use std::net::SocketAddr;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use mrs_proto::is_own_name;
 use mrs_storage::{Location, SiteProperties};
 
 use super::error::{Error, Result};
@@ -59,7 +60,12 @@ impl Place {
             }
             Self { shown: names.join("/"), location, is_root: self.is_root }
         };
-        Ok(found.into_iter().map(name_as_given).collect())
+        // Only a pattern that is written for them matches the staging and records of `mrs` itself.
+        let is_meant = |location: &Location| {
+            let mut names = location.path.iter().zip(&self.location.path);
+            names.all(|(found, written)| !is_own_name(found) || is_own_name(written))
+        };
+        Ok(found.into_iter().filter(is_meant).map(name_as_given).collect())
     }
 }
 

@@ -75,3 +75,22 @@ fn an_upload_is_not_completed_over_an_object_that_came_first() {
     assert_eq!(site.get("large"), "theirs");
     assert_eq!(site.open_uploads(), NONE);
 }
+
+#[test]
+#[ignore = "needs SeaweedFS"]
+fn hadoops_shell_works_on_a_bucket() {
+    let site = Site::new();
+    site.sandbox.write("a", "one\n");
+    site.sandbox.write("b", "two\n");
+    let fs = |line: &str| site.run(&format!("hadoop fs -fs s3a://@ {line}"));
+    for line in ["-put a /d/x", "-put -f b /d/x", "-put a /d", "-touchz /d/z", "-mv /d/a /d/y", "-rm /d/z"] {
+        fs(line).succeeds();
+    }
+    assert_eq!(site.names("d"), ["x", "y"]);
+    assert_eq!(fs("-cat /d/*").succeeds().stdout, "two\none\n");
+    assert_eq!(fs("-du -s /d").succeeds().stdout, "8  8  /d\n");
+    assert!(fs("-ls /d").succeeds().stdout.starts_with("Found 2 items\n-rw-rw-rw-   1 "));
+    fs("-put a /d/x").exits(1).says("File exists");
+    site.put("d/_PENDING", "");
+    fs("-cat /d/x").exits(1).says("only part of a job's output");
+}

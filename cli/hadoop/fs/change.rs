@@ -149,11 +149,12 @@ fn place_in_trash(shell: &Shell<'_>, item: &Item) -> Result<Option<Location>> {
 }
 
 pub fn remove_empty(shell: &Shell<'_>) -> Result<()> {
-    change_each(shell, &shell.items()?, |item| match item.children()?.is_empty() {
+    change_each(shell, &shell.items()?, |item| match () {
         _ if !item.is_folder() || item.is_link => item.refuse(Problem::NotAFolder),
-        true => delete(item),
-        false if shell.flags.has("-ignore-fail-on-non-empty") => Ok(()),
-        false => item.refuse(Problem::NotEmptyFolder),
+        // Unlike a listing, this sees a running job's staging.
+        _ if item.location().read_folder()?.is_empty() => delete(item),
+        _ if shell.flags.has("-ignore-fail-on-non-empty") => Ok(()),
+        _ => item.refuse(Problem::NotEmptyFolder),
     })
 }
 

@@ -8,7 +8,12 @@ use super::read::pour;
 use super::{Error, Item, Problem, Result, Shell, require_parent};
 use crate::hadoop::namespace::Place;
 
-const STANDARD_INPUT: &str = "-";
+/// The first is Hadoop's own.
+const STANDARD_INPUT: [&str; 2] = ["-", "/dev/stdin"];
+
+fn is_standard_input(sources: &[String]) -> bool {
+    matches!(sources, [source] if STANDARD_INPUT.contains(&&source[..]))
+}
 
 /// The sources, and the target. A lone source goes to the current folder.
 fn operands<'a>(shell: &'a Shell<'_>) -> (&'a [String], &'a str) {
@@ -129,7 +134,7 @@ fn pour_standard_input(file: &mut dyn Write) -> mrs_storage::Result<()> {
 pub fn put(shell: &Shell<'_>) -> Result<()> {
     let (sources, target) = operands(shell);
     let target = shell.namespace.resolve(target)?;
-    if sources != [STANDARD_INPUT] {
+    if !is_standard_input(sources) {
         return transfer(shell, local_sources(shell)?, target, false, |from, to| copy_item(shell, from, to));
     }
     let replace = shell.flags.has("f");
@@ -176,7 +181,7 @@ pub fn rename(shell: &Shell<'_>) -> Result<()> {
 pub fn append(shell: &Shell<'_>) -> Result<()> {
     let (sources, target) = operands(shell);
     let target = shell.namespace.resolve(target)?;
-    let files = if sources == [STANDARD_INPUT] { None } else { Some(local_sources(shell)?) };
+    let files = if is_standard_input(sources) { None } else { Some(local_sources(shell)?) };
     if shell.has_failed.get() {
         return Ok(());
     }

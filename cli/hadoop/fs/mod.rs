@@ -27,7 +27,7 @@ pub fn run(words: &[String], namespace: &Namespace<'_>) -> u8 {
         return BAD_USAGE;
     };
     let Some(verb) = VERBS.iter().find(|verb| word.strip_prefix('-') == Some(verb.name())) else {
-        print::message(format_args!("{word}: Unknown command\n{}", verbs::usage()));
+        print::message(format_args!("{word}: Unknown command; mrs has these:\n{}", verbs::usage()));
         return BAD_USAGE;
     };
     match obey(verb, words, namespace) {
@@ -176,9 +176,10 @@ impl Item {
         self.entry.kind == Kind::Folder
     }
 
-    /// In name order. A file has none.
+    /// In name order, without the staging and records of `mrs` itself. A file has none.
     fn children(&self) -> Result<Vec<Self>> {
-        let entries = if self.is_folder() { self.location().read_folder()? } else { Vec::new() };
+        let mut entries = if self.is_folder() { self.location().read_folder()? } else { Vec::new() };
+        entries.retain(|(name, _)| !mrs_proto::is_own_name(name));
         Ok(entries.into_iter().map(|(name, entry)| Self::new(self.place.join(name), entry)).collect())
     }
 

@@ -22,6 +22,15 @@ fn hdfs_is_a_folder_that_lasts_and_plain_paths_are_local() {
 }
 
 #[test]
+fn the_records_of_a_copy_are_out_of_sight_but_keep_their_folder() {
+    let sandbox = Sandbox::new();
+    let script = "echo one | hadoop fs -put /dev/stdin a; hadoop distcp a hdfs:///d/a
+        hadoop fs -ls -C hdfs:///d; hadoop fs -cat 'hdfs:///d/*'; hadoop fs -test -d 'hdfs:///d/.mrs-*'";
+    assert_eq!(printed(&sandbox, script), "hdfs:///d/a\none\n");
+    run(&sandbox, "hadoop fs -rm hdfs:///d/a; hadoop fs -rmdir hdfs:///d").exits(1).says("not empty");
+}
+
+#[test]
 fn nothing_is_lost_by_mistake() {
     let sandbox = Sandbox::new();
     sandbox.write(format!("{STAND_IN}/kept"), "kept");
