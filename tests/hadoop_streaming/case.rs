@@ -102,11 +102,20 @@ impl<'a> Case<'a> {
         self.pick(&WORDS).into()
     }
 
-    /// Spelled in the many ways that a numeric sort must see through.
-    pub fn number(&mut self) -> Vec<u8> {
+    /// Hadoop's numeric order is not consistent among the spellings of one value, such as 1, 01 and 1.0.
+    pub fn number(&mut self, has_one_spelling: bool) -> Vec<u8> {
         let whole = self.rng.u64(..) >> self.pick(&[20, 54, 61, 63]);
-        let [sign, zeros] = [["", "", "-"], ["", "", "00"]].map(|choices| self.pick(&choices));
-        format!("{sign}{zeros}{whole}{}", self.pick(&["", "", ".0", ".5", ".50", ".05", ".125"])).into()
+        let [sign, fraction] = [&["", "", "-"][..], &["", "", ".5", ".05", ".125"]].map(|it| self.pick(it));
+        let padding = if has_one_spelling { whole % 4 } else { self.rng.u64(..4) };
+        let before = if padding % 2 == 1 { "00" } else { "" };
+        let after = if padding < 2 {
+            ""
+        } else if fraction.is_empty() {
+            ".0"
+        } else {
+            "0"
+        };
+        format!("{sign}{before}{whole}{fraction}{after}").into()
     }
 
     /// Up to `most` lines, with every kind of line end, and perhaps a byte order mark and no last line end.

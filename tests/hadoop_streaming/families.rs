@@ -65,7 +65,7 @@ fn separators(case: &mut Case) {
 
 fn repeated_keys(case: &mut Case) {
     let key_fields = case.rng.usize(1..3);
-    case.input(3000, |case| [case.word(), case.word(), case.number()].join(&b'\t'));
+    case.input(3000, |case| [case.word(), case.word(), case.number(false)].join(&b'\t'));
     case.set("stream.num.map.output.key.fields", key_fields);
     case.maybe_set(MAPS, &[1, 5]);
     case.options(&["-mapper", "/bin/cat", "-reducer", "cat"]);
@@ -119,36 +119,28 @@ fn key_field_partitioner(case: &mut Case) {
 
 fn key_field_comparator(case: &mut Case) {
     let (separator, mut count) = (case.pick(&["\t", ",", "|"]), 0);
+    let flag = case.pick(&["ties", "ties", "-r", "-rn", "", "", ""]);
     case.input(400, |case| {
         count += 1;
-        [case.word(), case.number(), case.word(), format!("{count}").into()].join(separator.as_bytes())
+        [case.word(), case.number(flag != "ties"), case.word(), format!("{count}").into()]
+            .join(separator.as_bytes())
     });
     case.set(KEY_SEPARATOR, separator);
     case.set("stream.num.map.output.key.fields", 4);
     let class = case.pick(&[LIB, "org.apache.hadoop.mapreduce.lib.partition"]);
     let names = "mapreduce.job.output.key.comparator.class mapred.output.key.comparator.class";
     case.set(names, format!("{class}.KeyFieldBasedComparator"));
-    let spans = [
-        "-k1,1",
-        "-k1,1r",
-        "-k2,2n",
-        "-k2n,2r",
-        "-k2,2",
-        "-k3.1,3.2",
-        "-k 3,3r",
-        "-k1.2,2.1",
-        "-k3r",
-        "-k2nr",
-    ];
-    let options = match case.pick(&["ties", "-r", "-rn", "", "", ""]) {
+    let spans =
+        ["-k1,1", "-k1,1r", "-k2,2n", "-k2n,2r", "-k2,2", "-k3.1,3.2", "-k 3,3r", "-k1.2,2.1", "-k3r"];
+    let options = match flag {
         "ties" => {
             case.group = Some(Box::new(move |line| {
                 let field = line.split(|&byte| byte == separator.as_bytes()[0]).nth(1).unwrap();
                 (str::from_utf8(field).unwrap().parse::<f64>().unwrap() + 0.0).to_be_bytes().into()
             }));
-            case.pick(&["-k2,2nr", "-n -k2,2", "-nr -k2,2"]).into()
+            case.pick(&["-k2,2nr", "-k2nr", "-n -k2,2", "-nr -k2,2"]).into()
         }
-        flag => format!("{flag} {} {} -k4,4n", case.pick(&spans), case.pick(&spans)),
+        _ => format!("{flag} {} {} -k4,4n", case.pick(&spans), case.pick(&spans)),
     };
     case.set("mapreduce.partition.keycomparator.options mapred.text.key.comparator.options", options);
     case.options(&["-mapper", "cat", "-reducer", "cat"]);
@@ -293,7 +285,8 @@ fn side_files(case: &mut Case) {
         "{first_line}cat
         echo \"task$mapred_task_partition $(cat {link}) $GREETING $my_own_setting $1\"
         echo reporter:counter:group,name,1 >&2
-        echo \"$map_input_start\" > \"${{mapreduce_task_output_dir#file:}}/side-$mapred_task_partition\"
+        folder=${{mapreduce_task_output_dir#file:}}
+        mkdir -p $folder && echo \"$map_input_start\" > \"$folder/side-$mapred_task_partition\"
         {ending}"
     );
     let (path, name) = case.script("mapper", &mapper);

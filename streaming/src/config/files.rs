@@ -8,6 +8,9 @@ use crate::formats::{BEGIN, END, INPUT_KIND, InputKind};
 use crate::records::Class;
 
 const MAX_SPLIT_SIZE: &str = "mapreduce.input.fileinputformat.split.maxsize";
+const MIN_SPLIT_SIZE: &str = "mapreduce.input.fileinputformat.split.minsize";
+/// The distance between a SequenceFile's sync markers.
+const MIN_SEQUENCE_SPLIT: u64 = 100 << 10;
 /// Without a maximum, Hadoop's combine formats pack all that they can.
 const NO_MAXIMUM: &str = "1p";
 
@@ -43,6 +46,13 @@ impl Configurer<'_> {
             self.pass_over(MAX_SPLIT_SIZE, why);
         } else if self.properties.get(MAX_SPLIT_SIZE).is_none_or(|size| size.trim() == "0") {
             self.add(MAX_SPLIT_SIZE, NO_MAXIMUM);
+        }
+        let asked = self.properties.get(MIN_SPLIT_SIZE).map_or(Ok(0), |size| size.trim().parse());
+        if matches!(input.kind, InputKind::Sequence | InputKind::SequenceAsText)
+            && !input.packs_files
+            && asked.is_ok_and(|size: u64| size < MIN_SEQUENCE_SPLIT)
+        {
+            self.add(MIN_SPLIT_SIZE, MIN_SEQUENCE_SPLIT);
         }
         if input.kind != InputKind::NLines {
             self.pass_over("mapred.line.input.format.linespermap", "only NLineInputFormat reads it");

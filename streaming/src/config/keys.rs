@@ -92,9 +92,6 @@ impl Configurer<'_> {
 
     fn key_fields(&mut self, property: &str, options: &str) -> Result<KeyFields> {
         let separator = self.separator(FIELD_SEPARATOR);
-        if separator.is_empty() {
-            return Err(ConfigError::invalid(FIELD_SEPARATOR, "", "it must not be empty"));
-        }
         let (fields, ignored) = KeyFields::parse(options, &separator)
             .map_err(|cause| ConfigError::invalid(property, options, cause))?;
         for word in ignored {

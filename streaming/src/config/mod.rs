@@ -111,6 +111,9 @@ struct Configurer<'a> {
 /// Checks a job, and works out what it does.
 pub fn configure(options: &Options, properties: Properties) -> Result<Configuration> {
     let mut job = Configurer { options, properties, added: BTreeMap::new(), warnings: Vec::new() };
+    for name in job.properties.drop_empty() {
+        job.no_effect(format_args!("-D {name}="), "as in Hadoop, an empty value leaves the default");
+    }
     let input = job.input()?;
     let reducers = job.reducers()?;
     let mapper = job.mapper(input)?;

@@ -107,6 +107,11 @@ impl Properties {
         self.take(name).map(parse).transpose()
     }
 
+    /// Removes those whose value is empty, and returns their names.
+    pub(super) fn drop_empty(&mut self) -> Vec<String> {
+        self.values.extract_if(.., |_, value| value.is_empty()).map(|(name, _)| name).collect()
+    }
+
     pub(super) fn untaken(&self) -> impl Iterator<Item = (&str, &str)> {
         self.iter().filter(|(name, _)| !self.taken.contains(*name))
     }

@@ -27,7 +27,7 @@ pub struct KeyFields {
 pub struct BadSpan(String);
 
 impl KeyFields {
-    /// Also returns the words that mean nothing, which Hadoop passes over.
+    /// Also returns the words that mean nothing, which Hadoop passes over. The separator is not empty.
     pub fn parse<'a>(options: &'a str, separator: &str) -> Result<(Self, Vec<&'a str>), BadSpan> {
         let (mut spans, mut everywhere, mut ignored) = (Vec::new(), WHOLE_KEY, Vec::new());
         let mut words = options.split_ascii_whitespace();

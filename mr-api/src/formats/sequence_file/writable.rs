@@ -1,7 +1,8 @@
 //! The bytes of Hadoop's common `Writable` classes.
 
-use std::fmt::{Debug, LowerExp};
+use std::fmt::{Display, LowerExp};
 use std::io::Write;
+use std::str::FromStr;
 
 use crate::{Result, Text};
 
@@ -170,11 +171,25 @@ pub(super) fn text_of(class: &str) -> Option<AppendText> {
 }
 
 /// A float as Java writes it: `1.0E7` and `1.0E-4`, but the numbers between them in full.
-pub fn java_float<F: Copy + Debug + LowerExp + Into<f64>>(number: F) -> String {
+pub fn java_float<F: Copy + Display + LowerExp + FromStr + PartialEq + Into<f64>>(number: F) -> String {
     let size = number.into().abs();
-    match format!("{number:e}").split_once('e') {
-        Some(_) if size == 0.0 || (1e-3..1e7).contains(&size) => format!("{number:?}"),
-        Some((digits, power)) => format!("{digits}{}E{power}", if digits.contains('.') { "" } else { ".0" }),
-        None => format!("{number:?}").replace("inf", "Infinity"),
+    if !size.is_finite() {
+        return number.to_string().replace("inf", "Infinity");
+    }
+    let is_plain = size == 0.0 || (1e-3..1e7).contains(&size);
+    let shortest = if is_plain { format!("{number}") } else { format!("{number:e}") };
+    let places = shortest.split(['.', 'e']).nth(1).filter(|_| shortest.contains('.')).map_or(1, str::len);
+    // Of two shortest forms that are equally near, Java takes the even one, as rounding to a precision does.
+    let rounded = if is_plain { format!("{number:.places$}") } else { format!("{number:.places$e}") };
+    if rounded.parse().is_ok_and(|parsed: F| parsed == number) { rounded } else { shortest }.replace('e', "E")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn floats_are_written_as_java_writes_them() {
+        let numbers = [0.0, -3.0, 0.25, 1e7, -1e-4, 89_999_984.0 + 1.0 / 512.0, f64::NEG_INFINITY, f64::NAN];
+        let expected = ["0.0", "-3.0", "0.25", "1.0E7", "-1.0E-4", "8.999998400195312E7", "-Infinity", "NaN"];
+        assert_eq!(numbers.map(super::java_float), expected);
     }
 }
