@@ -103,6 +103,8 @@ def processor_seconds(work: Callable[[], object]) -> float:
 
 
 def word_count(bench: Bench) -> Iterator[Row]:
+    # With it, Python writes each line by itself, and is three times as slow.
+    os.environ.pop("PYTHONUNBUFFERED", None)
     scripts = [SOURCES / f"peers/streaming/{role}.py" for role in ("mapper", "reducer")]
     mapper, reducer = (shlex.join([sys.executable, str(script)]) for script in scripts)
     times, totals = bench.scratch / "times", []

@@ -76,21 +76,20 @@ impl SiteProperties {
     }
 
     fn add_property(&mut self, property: Node<'_, '_>) {
-        let field = |name| {
+        let field = |name, is_separator| {
             let element = || property.children().find(|child| child.has_tag_name(name));
             let text = |element: Node<'_, '_>| {
                 element.children().filter(Node::is_text).filter_map(|text| text.text()).collect()
             };
-            property
-                .attribute(name)
-                .map(String::from)
-                .or_else(|| element().map(text))
-                .map(|text| text.trim().to_owned())
+            let text = property.attribute(name).map(String::from).or_else(|| element().map(text))?;
+            // A lone space or tab is the value, as of a separator.
+            Some(if matches!(&text[..], " " | "\t") && is_separator { text } else { text.trim().to_owned() })
         };
-        let (Some(name), Some(value)) = (field("name"), field("value")) else { return };
+        let Some(name) = field("name", false) else { return };
+        let Some(value) = field("value", name.contains("separator")) else { return };
         if !self.finals.contains(&name) && !value.is_empty() {
             self.values.insert(name.clone(), value);
-            self.finals.extend((field("final").as_deref() == Some("true")).then_some(name));
+            self.finals.extend((field("final", false).as_deref() == Some("true")).then_some(name));
         }
     }
 

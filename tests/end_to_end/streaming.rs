@@ -42,6 +42,16 @@ fn words_are_counted_on_a_cluster_with_a_combiner_that_runs_for_each_spill() {
 }
 
 #[test]
+fn repeated_pairs_all_reach_the_reducer_in_their_order_and_are_counted() {
+    let lines = ["k\t1\n".repeat(700), "k\ta long value\nk\t1\n".into(), "k\t2\n".repeat(3)].concat();
+    let sandbox = with_input(&lines);
+    let job = stream(&sandbox, "-D mapred.map.tasks=1 -mapper cat -reducer cat --json").succeeds().json();
+    assert!(sandbox.output("out") == lines.as_bytes());
+    let counters = &job["counters"]["task"];
+    assert!(counters["MAP_OUTPUT_RECORDS"] == 705 && counters["REDUCE_INPUT_RECORDS"] == 705, "{counters}");
+}
+
+#[test]
 fn a_combiner_that_changes_keys_still_gives_whole_sorted_groups() {
     let sandbox = with_input("B\t1\na\t1\nb\t1\nA\t1\nC\t1\nc\t1\n".repeat(3));
     stream(&sandbox, &format!("-mapper cat -combiner 'tr A-Z a-z' -reducer {SUM} -numReduceTasks 3"))
@@ -163,16 +173,20 @@ fn options_that_have_no_effect_are_named() {
         ("-D mapreduce.map.java.opts=-Xmx1g", "java.opts has no effect"),
         (r"-D 'stream.map.output.field.separator=\t'", "is a backslash"),
         ("-combiner cat -reducer NONE", "-combiner has no effect"),
+        ("-D mapred.textoutputformat.separator=", "an empty value leaves the default"),
         ("-libjars x.jar", "-libjars x.jar has no effect"),
     ] {
         stream(&sandbox, &format!("-mapper cat {options}")).succeeds().says(warning);
     }
-    sandbox
-        .write("job.xml", "<configuration><property name='mapred.reduce.tasks' value='2'/></configuration>");
+    sandbox.write(
+        "job.xml",
+        "<configuration><property name='mapred.reduce.tasks' value='2'/>
+        <property name='mapred.textoutputformat.separator' value=' '/></configuration>",
+    );
     assert!(
         !stream(&sandbox, "-conf job.xml -mapper cat -reducer cat").succeeds().stderr.contains("warning")
     );
-    assert_eq!(sandbox.names("out").len(), 3);
+    assert_eq!((sandbox.names("out").len(), sandbox.output("out")), (3, b"a \n".to_vec()));
 }
 
 #[test]

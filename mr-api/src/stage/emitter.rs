@@ -76,6 +76,12 @@ impl<K: Key + ?Sized, V: Value + ?Sized> Emitter<K, V> {
         }
     }
 
+    /// For the counters of a map that emits one record for several equal ones: the last stood for `more`.
+    #[inline(always)]
+    pub fn count_copies(&mut self, more: u64) {
+        self.records += more;
+    }
+
     /// For the counters of a map that combines by itself: it emitted `left` records in place of `taken`.
     pub fn count_combined(&mut self, taken: u64, left: u64) {
         self.context.count_built_in("COMBINE_INPUT_RECORDS", taken);

@@ -26,6 +26,12 @@ impl<'a, 'b, V: Value + ?Sized> Values<'a, 'b, V> {
         Self { key, groups, kind: PhantomData }
     }
 
+    /// For the counters: the last value stood for `more` besides. See [`Emitter::count_copies`](crate::Emitter::count_copies).
+    #[inline(always)]
+    pub fn count_copies(&mut self, more: u64) {
+        self.groups.group_size += more;
+    }
+
     /// The next value, which is valid until this is called again.
     #[inline(always)]
     pub fn next_value(&mut self) -> Option<V::Item<'_>> {

@@ -60,8 +60,14 @@ impl Filter {
     }
 
     #[inline(always)]
-    pub fn take(&mut self, pair: Pair<'_>, sink: &mut impl Sink) -> Result {
+    pub fn take(&mut self, pair: Pair<'_>, copies: u8, sink: &mut impl Sink) -> Result {
+        let start = self.unsent.len();
         self.piping.encoder.append(pair, &mut self.unsent)?;
+        let end = start + (self.unsent.len() - start) * usize::from(copies);
+        while self.unsent.len() < end {
+            let length = (self.unsent.len() - start).min(end - self.unsent.len());
+            self.unsent.extend_from_within(start..start + length);
+        }
         if self.unsent.len() < BLOCK_SIZE { Ok(()) } else { self.send(sink) }
     }
 

@@ -24,11 +24,11 @@ impl LastStep {
     }
 
     #[inline(always)]
-    pub fn take<F: PairOutput>(&mut self, pair: Pair<'_>, out: &mut Output<F>) -> Result {
+    pub fn take<F: PairOutput>(&mut self, pair: Pair<'_>, copies: u8, out: &mut Output<F>) -> Result {
         if self.discards {
-            return self.step.take(pair, &mut Discard { context: out, pairs: 0 });
+            return self.step.take(pair, copies, &mut Discard { context: out, pairs: 0 });
         }
-        self.step.take(pair, out)
+        self.step.take(pair, copies, out)
     }
 
     /// Returns how many pairs it discarded at the end.

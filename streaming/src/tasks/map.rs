@@ -26,7 +26,7 @@ impl<F: PairOutput> Mapper<Input> for MapOnly<F> {
 
     #[inline(always)]
     fn map(&mut self, pair: Pair<'_>, out: &mut Output<F>) -> Result {
-        self.0.take(pair, out)
+        self.0.take(pair, 1, out)
     }
 
     fn finish(self, out: &mut Output<F>) -> Result {
@@ -50,7 +50,7 @@ impl Mapper<Input> for MapToShuffle {
         let environment = Environment::new(&settings, out, side_output.path());
         Ok(Self {
             mapper: settings.mapper.start(&environment, out)?,
-            router: Router::new(&settings.shuffle, out.reducers()),
+            router: Router::new(settings.shuffle),
             combiner: settings.combiner.map(|step| Combiner { step, environment, held: Sorter::new(out) }),
             side_output,
         })
@@ -59,13 +59,14 @@ impl Mapper<Input> for MapToShuffle {
     #[inline(always)]
     fn map(&mut self, pair: Pair<'_>, out: &mut Shuffled) -> Result {
         let combiner = self.combiner.as_mut();
-        self.mapper.take(pair, &mut ToShuffle { router: &mut self.router, combiner, out, emitted: 0 })
+        self.mapper.take(pair, 1, &mut ToShuffle { router: &mut self.router, combiner, out, emitted: 0 })
     }
 
     fn finish(mut self, out: &mut Shuffled) -> Result {
         let combiner = self.combiner.as_mut();
         self.mapper.finish(&mut ToShuffle { router: &mut self.router, combiner, out, emitted: 0 })?;
         self.combiner.map_or(Ok(()), |mut combiner| combiner.run(&mut self.router, out))?;
+        self.router.flush(out)?;
         self.side_output.send(out)
     }
 }
@@ -84,7 +85,7 @@ impl Sink for ToShuffle<'_> {
             self.emitted += 1;
             return self.router.emit(pair, self.out);
         };
-        let (reduce, key) = self.router.route(pair)?;
+        let (reduce, key) = self.router.place(pair, self.out.reducers())?;
         if combiner.held.push(reduce, key, pair[1].bytes) {
             Ok(())
         } else {
@@ -108,6 +109,8 @@ impl Combiner {
     /// is partitioned and sorted afresh, so it may change keys.
     #[inline(never)]
     fn run(&mut self, router: &mut Router, out: &mut Shuffled) -> Result {
+        // What is combined has no copies left to fold, and is counted as soon as it is emitted.
+        router.flush(out)?;
         let (order, [key_class, value_class]) = (router.shuffle.order.clone(), router.shuffle.classes);
         let mut sink = ToShuffle { router, combiner: None, out, emitted: 0 };
         let (mut running, mut taken, mut scratch) = (None::<(u32, Running)>, 0, Vec::new());
@@ -120,7 +123,7 @@ impl Combiner {
                 none => none.insert((reduce, self.step.start(&self.environment, sink.out)?)),
             };
             taken += 1;
-            step.take([key_class.of(order.decode(key, &mut scratch)), value_class.of(value)], &mut sink)
+            step.take([key_class.of(order.decode(key, &mut scratch)), value_class.of(value)], 1, &mut sink)
         })?;
         running.map_or(Ok(()), |(_, last)| last.finish(&mut sink))?;
         sink.out.count_combined(taken, sink.emitted);

@@ -4,6 +4,7 @@ mod aggregate;
 mod last_step;
 mod map;
 mod reduce;
+mod repeats;
 mod shuffle;
 mod side_output;
 mod step;

@@ -1,9 +1,9 @@
 //! A reduce: its groups, one pair after another, through the reducer to its part file.
 
-use mr_api::{Output, Reducer, Result, Values};
+use mr_api::{Output, Reducer, Result, Tagged, Values};
 
 use super::last_step::LastStep;
-use super::shuffle::Arrival;
+use super::shuffle::FILE_PIECE;
 use super::step::Running;
 use super::{COUNTER_GROUP, DROPPED_RECORDS, Shuffle};
 use crate::config::Settings;
@@ -16,7 +16,7 @@ pub struct Reduce {
     has_input: bool,
 }
 
-impl<F: PairOutput> Reducer<[u8], [u8], F> for Reduce {
+impl<F: PairOutput> Reducer<[u8], Tagged<[u8]>, F> for Reduce {
     type Settings = Settings;
 
     fn start(settings: Settings, out: &mut Output<F>) -> Result<Self> {
@@ -25,17 +25,22 @@ impl<F: PairOutput> Reducer<[u8], [u8], F> for Reduce {
     }
 
     #[inline(always)]
-    fn reduce(&mut self, encoded: &[u8], mut values: Values<'_, '_, [u8]>, out: &mut Output<F>) -> Result {
+    fn reduce(
+        &mut self,
+        encoded: &[u8],
+        mut values: Values<'_, '_, Tagged<[u8]>>,
+        out: &mut Output<F>,
+    ) -> Result {
         let [key_class, value_class] = self.shuffle.classes;
         let key = key_class.of(self.shuffle.order.decode(encoded, &mut self.key));
-        while let Some(value) = values.next_value() {
-            match Arrival::of(encoded, value) {
-                Arrival::Value(value) => {
-                    self.has_input = true;
-                    self.reducer.take([key, value_class.of(value)], out)?;
-                }
-                Arrival::FilePiece(piece) => self.reducer.side_output.receive(piece)?,
+        while let Some((copies, value)) = values.next_value() {
+            if copies == FILE_PIECE {
+                self.reducer.side_output.receive(value)?;
+                continue;
             }
+            self.has_input = true;
+            self.reducer.take([key, value_class.of(value)], copies, out)?;
+            values.count_copies((copies - 1).into());
         }
         Ok(())
     }

@@ -1,17 +1,17 @@
-//! Pairs as the shuffle carries them: a key encoded to sort rightly, and a value as it is.
-//!
-//! Only under the empty key does a value start with a tag, so that a map's side files can travel there too.
+//! Pairs as the shuffle carries them: a key encoded to sort rightly, and a value as it is, with a tag that
+//! says how many copies of the pair there are.
 
-use mr_api::{Emitter, Result};
+use mr_api::{Emitter, Result, Tagged};
 use serde::{Deserialize, Serialize};
 
+use super::repeats::Repeats;
 use crate::keys::{Order, Partitioner};
 use crate::records::{Class, Pair, wrong_classes};
 
-pub type Shuffled = Emitter<[u8], [u8]>;
+pub type Shuffled = Emitter<[u8], Tagged<[u8]>>;
 
-const PAIR_TAG: u8 = 0;
-const FILE_TAG: u8 = 1;
+/// The tag of what is no pair, but a piece of a map's side file.
+pub const FILE_PIECE: u8 = 0;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Shuffle {
@@ -20,59 +20,64 @@ pub struct Shuffle {
     pub partitioner: Partitioner,
 }
 
-/// Finds each pair's reduce and its key in the shuffle.
+impl Shuffle {
+    #[inline(always)]
+    fn check(&self, pair: Pair<'_>) -> Result {
+        let is_right = pair[0].class == self.classes[0] && pair[1].class == self.classes[1];
+        if is_right { Ok(()) } else { Err(wrong_classes(pair, "mapreduce.map.output")) }
+    }
+
+    /// The key's reduce, and its bytes in the shuffle.
+    #[inline(always)]
+    fn place<'a>(&self, key: &'a [u8], reducers: u32, scratch: &'a mut Vec<u8>) -> Result<(u32, &'a [u8])> {
+        let reduce = self.partitioner.choose(self.classes[0].of(key), reducers, scratch)?;
+        Ok((reduce, self.order.encode(key, scratch)))
+    }
+
+    fn emit(&self, key: &[u8], value: (u8, &[u8]), scratch: &mut Vec<u8>, out: &mut Shuffled) -> Result {
+        let (reduce, key) = self.place(key, out.reducers(), scratch)?;
+        out.emit_to(reduce, key, value);
+        out.count_copies((value.0 - 1).into());
+        Ok(())
+    }
+}
+
+/// Takes a map's pairs to their reduces.
 pub struct Router {
     pub shuffle: Shuffle,
-    reducers: u32,
-    key: Vec<u8>,
-    value: Vec<u8>,
+    repeats: Repeats,
+    scratch: Vec<u8>,
 }
 
 impl Router {
-    pub fn new(shuffle: &Shuffle, reducers: u32) -> Self {
-        Self { shuffle: shuffle.clone(), reducers, key: Vec::new(), value: Vec::new() }
+    pub fn new(shuffle: Shuffle) -> Self {
+        Self { shuffle, repeats: Repeats::default(), scratch: Vec::new() }
     }
 
+    /// The pair's reduce, and its key in the shuffle.
     #[inline(always)]
-    pub fn route<'a>(&'a mut self, pair: Pair<'a>) -> Result<(u32, &'a [u8])> {
-        if pair.map(|datum| datum.class) != self.shuffle.classes {
-            return Err(wrong_classes(pair, "mapreduce.map.output"));
-        }
-        let reduce = self.shuffle.partitioner.choose(pair[0], self.reducers, &mut self.key)?;
-        Ok((reduce, self.shuffle.order.encode(pair[0].bytes, &mut self.key)))
+    pub fn place<'a>(&'a mut self, pair: Pair<'a>, reducers: u32) -> Result<(u32, &'a [u8])> {
+        self.shuffle.check(pair)?;
+        self.shuffle.place(pair[0].bytes, reducers, &mut self.scratch)
     }
 
     #[inline(always)]
     pub fn emit(&mut self, pair: Pair<'_>, out: &mut Shuffled) -> Result {
-        match self.route(pair)? {
-            (reduce, []) => {
-                self.value.clear();
-                self.value.extend([PAIR_TAG].iter().chain(pair[1].bytes));
-                out.emit_to(reduce, &[], &self.value);
-            }
-            (reduce, key) => out.emit_to(reduce, key, pair[1].bytes),
-        }
-        Ok(())
+        let Self { shuffle, repeats, scratch } = self;
+        shuffle.check(pair)?;
+        repeats.put(pair[0].bytes, pair[1].bytes, |key, value, copies| {
+            shuffle.emit(key, (copies, value), scratch, out)
+        })
+    }
+
+    /// Emits the pairs that are held, and holds no more.
+    pub fn flush(&mut self, out: &mut Shuffled) -> Result {
+        let Self { shuffle, repeats, scratch } = self;
+        repeats.finish(|key, value, copies| shuffle.emit(key, (copies, value), scratch, out))
     }
 }
 
 /// Sends a piece of a side file to the first reduce.
 pub fn emit_file_piece(piece: &[u8], out: &mut Shuffled) {
-    out.emit_to(0, &[], &[&[FILE_TAG], piece].concat());
-}
-
-pub enum Arrival<'a> {
-    Value(&'a [u8]),
-    FilePiece(&'a [u8]),
-}
-
-impl<'a> Arrival<'a> {
-    #[inline(always)]
-    pub fn of(key: &[u8], value: &'a [u8]) -> Self {
-        match (key, value) {
-            ([], [FILE_TAG, piece @ ..]) => Self::FilePiece(piece),
-            ([], [_, value @ ..]) => Self::Value(value),
-            _ => Self::Value(value),
-        }
-    }
+    out.emit_to(0, &[], (FILE_PIECE, piece));
 }

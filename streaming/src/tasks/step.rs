@@ -32,11 +32,11 @@ impl Step {
 
 impl Running {
     #[inline(always)]
-    pub fn take(&mut self, pair: Pair<'_>, sink: &mut impl Sink) -> Result {
+    pub fn take(&mut self, pair: Pair<'_>, copies: u8, sink: &mut impl Sink) -> Result {
         match self {
-            Self::Identity => sink.put(pair),
-            Self::Command(filter) => filter.take(pair, sink),
-            Self::Aggregate(aggregation) => aggregation.take(pair, sink),
+            Self::Identity => (0..copies).try_for_each(|_| sink.put(pair)),
+            Self::Command(filter) => filter.take(pair, copies, sink),
+            Self::Aggregate(aggregation) => (0..copies).try_for_each(|_| aggregation.take(pair, sink)),
         }
     }
 
