@@ -34,7 +34,7 @@ pub enum Refusal {
     #[error("the site cannot change its role while {0} jobs, chains or changes to files are unfinished")]
     NotDrained(usize),
     #[error("no tracker can run this job: {0}")]
-    CannotRun(Misfit),
+    CannotRun(String),
     #[error("there is no job {0}; `mrs job list` shows those that the cluster remembers")]
     UnknownJob(JobId),
     #[error("{job} has already {state}")]
@@ -47,34 +47,27 @@ pub enum Refusal {
 
 /// Why a tracker cannot run a job's tasks at all.
 #[derive(Debug, thiserror::Error)]
-pub enum Misfit {
+pub(super) enum Misfit<'a> {
     #[error("its executable was built for {built}, and {host} is {runs}; build it for that platform")]
-    Platform { built: String, host: String, runs: String },
+    Platform { built: &'a str, host: &'a str, runs: &'a str },
     #[error("it is built into mrs {wanted}, and {host} runs mrs {runs}; submit it with that version")]
-    Version { wanted: String, host: String, runs: String },
+    Version { wanted: &'a str, host: &'a str, runs: &'a str },
     #[error("a task needs {wanted} of memory, and {host} has {has}; lower --memory")]
-    Memory { wanted: Size, host: String, has: Size },
+    Memory { wanted: Size, host: &'a str, has: Size },
 }
 
-pub(super) fn misfit(brief: &JobBrief, tracker: &TrackerIdentity) -> Option<Misfit> {
-    let (program, memory) = (brief.program.as_ref()?, brief.setup.as_ref()?.memory);
-    let host = || tracker.host.clone();
+pub(super) fn misfit<'a>(brief: &'a JobBrief, tracker: &'a TrackerIdentity) -> Option<Misfit<'a>> {
+    let (program, memory, host) = (brief.program.as_ref()?, brief.setup.as_ref()?.memory, &tracker.host[..]);
     match program.source {
-        Some(Source::Executable(_)) if program.platform != tracker.platform => Some(Misfit::Platform {
-            built: program.platform.clone(),
-            host: host(),
-            runs: tracker.platform.clone(),
-        }),
-        Some(Source::BuiltIn(_) | Source::Transfer(_)) if program.version != tracker.version => {
-            Some(Misfit::Version {
-                wanted: program.version.clone(),
-                host: host(),
-                runs: tracker.version.clone(),
-            })
+        Some(Source::Executable(_)) if program.platform != tracker.platform => {
+            Some(Misfit::Platform { built: &program.platform, host, runs: &tracker.platform })
         }
-        _ => (memory > tracker.memory).then(|| Misfit::Memory {
+        Some(Source::BuiltIn(_) | Source::Transfer(_)) if program.version != tracker.version => {
+            Some(Misfit::Version { wanted: &program.version, host, runs: &tracker.version })
+        }
+        _ => (memory > tracker.memory).then_some(Misfit::Memory {
             wanted: Size(memory),
-            host: host(),
+            host,
             has: Size(tracker.memory),
         }),
     }
@@ -150,7 +143,7 @@ impl Scheduler {
                 break;
             }
         }
-        last_misfit.map_or(Ok(()), |misfit| Err(Refusal::CannotRun(misfit)))
+        last_misfit.map_or(Ok(()), |misfit| Err(Refusal::CannotRun(misfit.to_string())))
     }
 
     /// Killing a job twice changes nothing.

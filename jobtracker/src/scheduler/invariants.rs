@@ -44,8 +44,9 @@ impl Scheduler {
         for (id, job) in &self.jobs {
             job.check_invariants();
             let listed = self.queues.demand(&job.accepted.queue, *id);
-            let is_set_aside = (job.is_resting || job.is_waiting_for_locality())
-                && listed == Some(Demand { wants_slot: false, ..job.demand() });
+            let is_resting = listed.is_some_and(|demand| demand.is_resting);
+            let is_set_aside = (is_resting || job.is_waiting_for_locality())
+                && listed == Some(Demand { wants_slot: false, is_resting, ..job.demand() });
             assert!(is_set_aside || listed == job.is_running().then(|| job.demand()));
             assert!(
                 job.attempts

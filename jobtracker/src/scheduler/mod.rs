@@ -72,7 +72,7 @@ pub struct Scheduler {
     /// When one of those last came back.
     last_return: Millis,
     untold_endings: VecDeque<(trackers::TrackerId, JobId)>,
-    is_behind: bool,
+    has_slots_to_fill: bool,
     actions: Vec<Action>,
 }
 
@@ -95,7 +95,7 @@ impl Scheduler {
             is_recovering: !saved.roster.is_empty(),
             last_return: 0,
             untold_endings: VecDeque::new(),
-            is_behind: false,
+            has_slots_to_fill: false,
             actions: Vec::new(),
             config,
         };
@@ -145,7 +145,6 @@ impl Scheduler {
         self.settle();
         self.tell_endings();
         self.pardon_if_short_of_trackers();
-        self.is_behind = false;
         self.fill_slots();
         self.retire_idle_leavers();
         std::mem::take(&mut self.actions)
@@ -153,7 +152,7 @@ impl Scheduler {
 
     /// Whether [`Self::take_actions`] left work for its next call, so as not to keep events waiting.
     pub fn is_behind(&self) -> bool {
-        self.is_behind || !self.untold_endings.is_empty()
+        self.has_slots_to_fill || !self.untold_endings.is_empty()
     }
 
     /// When [`Self::on_time`] must be called, if no event comes first.

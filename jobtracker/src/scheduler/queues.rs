@@ -18,6 +18,8 @@ pub(super) struct Demand {
     pub priority: Priority,
     pub running: u32,
     pub wants_slot: bool,
+    /// It would want one, but none of the free ones suits it.
+    pub is_resting: bool,
     /// It may be running more than it knows of.
     pub recovering: bool,
 }
@@ -49,6 +51,7 @@ struct Queue {
     held: BTreeSet<Rank>,
     /// Jobs that are let in and want a slot.
     ready: BTreeSet<Rank>,
+    resting: BTreeSet<Rank>,
     running: u32,
     /// How many members are recovering.
     recovering: u32,
@@ -80,6 +83,8 @@ impl Queue {
             self.held.remove(&rank);
         } else if member.demand.wants_slot {
             self.ready.remove(&rank);
+        } else if member.demand.is_resting {
+            self.resting.remove(&rank);
         }
         self.running -= member.demand.running;
         self.recovering -= u32::from(member.demand.recovering);
@@ -91,6 +96,8 @@ impl Queue {
             self.held.insert(rank);
         } else if member.demand.wants_slot {
             self.ready.insert(rank);
+        } else if member.demand.is_resting {
+            self.resting.insert(rank);
         }
         self.running += member.demand.running;
         self.recovering += u32::from(member.demand.recovering);
@@ -213,6 +220,12 @@ impl Queues {
         let neediest =
             wanting.min_by(|a, b| (share(a, b), a.last_served).cmp(&(share(b, a), b.last_served)))?;
         neediest.ready.first().map(|&(.., job)| job)
+    }
+
+    /// For each queue that has resting jobs, those in the order that it would serve them.
+    pub fn resting(&self) -> impl Iterator<Item = impl Iterator<Item = JobId>> {
+        let with_some = self.queues.values().filter(|queue| !queue.resting.is_empty());
+        with_some.map(|queue| queue.resting.iter().map(|&(.., job)| job))
     }
 
     pub fn awaits_recovery(&self, queue: &str) -> bool {

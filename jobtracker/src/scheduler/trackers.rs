@@ -137,6 +137,8 @@ pub(super) struct Trackers {
     drained_hosts: BTreeSet<String>,
     index: Indexes,
     pub waitlists: Waitlists,
+    /// Those that had no free slot and have got one, since the scheduler last looked.
+    pub newly_vacant: Vec<TrackerId>,
     next_id: u32,
 }
 
@@ -149,6 +151,7 @@ impl Trackers {
             drained_hosts: drained_hosts.into_iter().collect(),
             index: Indexes::default(),
             waitlists: Waitlists::default(),
+            newly_vacant: Vec::new(),
             next_id: 0,
         }
     }
@@ -220,6 +223,7 @@ impl Trackers {
         let now = offer(tracker, &self.drained_hosts);
         if listed.share.free == 0 && now.share.free > 0 {
             tracker.places().for_each(|(_, place)| self.waitlists.call(place));
+            self.newly_vacant.push(id);
         }
         self.index.update(id, tracker, std::mem::replace(listed, now), now);
         outcome

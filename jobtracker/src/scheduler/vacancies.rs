@@ -120,13 +120,12 @@ pub(super) struct Places {
     named: HashMap<PlaceId, Place>,
     anywhere: Place,
     links: Links,
-    vacant_trackers: usize,
 }
 
 impl Default for Places {
     fn default() -> Self {
         let (named, links) = Default::default();
-        Self { named, anywhere: Place::new(Level::Anywhere), links, vacant_trackers: 0 }
+        Self { named, anywhere: Place::new(Level::Anywhere), links }
     }
 }
 
@@ -149,10 +148,6 @@ impl Places {
         self.anywhere.vacant(&self.links).map(|(tracker, _)| tracker)
     }
 
-    pub fn vacant_trackers(&self) -> usize {
-        self.vacant_trackers
-    }
-
     /// Replaces what one tracker gives its `places`.
     pub fn update(
         &mut self,
@@ -172,8 +167,6 @@ impl Places {
             }
         }
         self.anywhere.update(&mut self.links, tracker, before, after);
-        self.vacant_trackers =
-            self.vacant_trackers + usize::from(after.free > 0) - usize::from(before.free > 0);
     }
 
     fn contents(&self) -> BTreeMap<Option<PlaceId>, (u32, BTreeMap<TrackerId, u32>)> {
@@ -185,6 +178,6 @@ impl Places {
 /// Whatever the order within each line.
 impl PartialEq for Places {
     fn eq(&self, other: &Self) -> bool {
-        self.vacant_trackers == other.vacant_trackers && self.contents() == other.contents()
+        self.contents() == other.contents()
     }
 }

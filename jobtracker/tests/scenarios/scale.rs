@@ -93,6 +93,25 @@ fn many_jobs_that_fit_no_tracker_hold_up_no_other_and_start_when_one_comes() {
 }
 
 #[test]
+fn resting_jobs_keep_their_priority_for_a_slot_that_comes_free() {
+    let mut cluster = Cluster::new("", &["small"], 1);
+    let needing_much = |maps| {
+        let mut large = job(maps, 0);
+        large.brief.as_mut().unwrap().program = Some(Default::default());
+        large.brief.as_mut().unwrap().setup.as_mut().unwrap().memory = 2 << 30;
+        large
+    };
+    cluster.start_tracker("large", "/rack", 1);
+    cluster.tracker("large").identity.memory = 2 << 30;
+    cluster.connect("large");
+    let low = cluster.submit_as(needing_much(10), Priority::VeryLow);
+    let high: Vec<_> = (0..200).map(|_| cluster.submit_as(needing_much(1), Priority::VeryHigh)).collect();
+    high.iter().for_each(|_| cluster.finish_wave());
+    let order: Vec<_> = cluster.launches.iter().map(|attempt| attempt.job()).collect();
+    assert_eq!(order, [&[low], &high[..]].concat());
+}
+
+#[test]
 fn after_a_restart_trackers_get_more_time_while_others_come_back_but_not_for_ever() {
     let hosts = ["a", "b", "c", "d", "e", "f", "g"];
     let mut cluster = Cluster::new("", &hosts, 1);

@@ -92,8 +92,6 @@ pub(super) struct Job {
     pub recovering: bool,
     /// No task of it starts, and it is not published.
     pub frozen: bool,
-    /// It could use none of the free slots, and looking again would cost too much just now.
-    pub is_resting: bool,
     pub was_waiting: bool,
     /// By the wall clock.
     pub waiting_since: Millis,
@@ -120,7 +118,6 @@ impl Job {
             sealed_version: None,
             recovering: false,
             frozen: false,
-            is_resting: false,
             was_waiting: false,
             waiting_since: 0,
             last_trouble: "its trackers were lost".into(),
@@ -189,7 +186,7 @@ impl Job {
         let wants_slot =
             !self.frozen && (self.kind_to_start().is_some() || self.speculation.has_candidates());
         let (priority, running) = (self.progress.priority(), self.attempts.len() as u32);
-        Demand { priority, running, wants_slot, recovering: self.recovering }
+        Demand { priority, running, wants_slot, is_resting: false, recovering: self.recovering }
     }
 
     /// Whether the job has this task, and no winner for it.

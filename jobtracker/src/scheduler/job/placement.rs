@@ -1,6 +1,8 @@
 //! Which of a job's tasks goes to which free slot: retries first, then pending tasks, then second
 //! attempts at stragglers.
 
+use std::cell::Cell;
+
 use mrs_proto::{TaskId, TaskKind};
 
 use super::Job;
@@ -53,17 +55,20 @@ impl Job {
         self.kind_to_start() == Some(TaskKind::Map) && self.locality.passing_since.is_some()
     }
 
-    /// A task and a free tracker for it, or else the time at which asking again could help.
+    /// A task and a free tracker for it, or else the time at which asking again could help. Adds the free
+    /// trackers that it considers to `looked_at`.
     pub fn choose(
         &mut self,
         trackers: &Trackers,
         now: Millis,
         locality_wait: Millis,
+        looked_at: &Cell<usize>,
     ) -> Result<Choice, Option<Millis>> {
         // Bars give way when the trackers that were preferred to the barred ones have gone.
         let heeds_bars = self.has_barred
             && trackers.index().usable.iter().any(|&tracker| self.may_use(tracker, trackers, now));
         let allowed = |job: &Self, tracker| {
+            looked_at.update(|count| count + 1);
             if heeds_bars { job.may_use(tracker, trackers, now) } else { job.fits(tracker, trackers) }
         };
         let Some(kind) = self.kind_to_start() else {
