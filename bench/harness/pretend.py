@@ -12,8 +12,11 @@ from itertools import accumulate
 from pathlib import Path
 
 from harness import mrs
-from harness.process import Child, Command, output_of, start, wait_until
+from harness.process import BenchError, Child, Command, output_of, start, wait_until
 from harness.workspace import Bench
+
+# Some heartbeats are always on their way.
+ANSWERED_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class Figures:
         """The time within which this share of the heartbeats since then were answered."""
         limits = sorted(self.answered, key=int)
         totals = list(accumulate(self.answered[limit] - since.answered.get(limit, 0) for limit in limits))
+        if not totals or totals[-1] < ANSWERED_SHARE * (self.heartbeats - since.heartbeats):
+            raise BenchError("many heartbeats were never answered")
         enough = (limit for limit, total in zip(limits, totals, strict=True) if total >= share * totals[-1])
         return int(next(enough, 0)) / 1000
 

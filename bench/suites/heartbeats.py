@@ -61,6 +61,6 @@ def restart(cluster: mrs.Cluster, fleet: pretend.Fleet) -> Iterator[Row]:
 
 def run(bench: Bench) -> Iterator[Row]:
     with pretend.cluster(bench, TRACKERS, [f"--slots={SLOTS}", *TASKS]) as (cluster, fleet):
-        fleet.submit(f"--jobs={JOBS}", f"--maps={MAPS}")
+        fleet.submit(f"--jobs={JOBS}", f"--maps={MAPS}", "--speculate")
         yield from steady(bench, cluster, fleet)
         yield from restart(cluster, fleet)

@@ -1,5 +1,6 @@
 """Sort of ten times the input: within 1 GB of memory, and in a great many tasks."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,8 +12,8 @@ from harness.report import Row, slowdown, speedup
 from harness.workspace import Bench
 
 SCALE = 10
-# Each of two workers. The rest of the gigabyte is for the JobTracker and the TaskTracker.
-TASK_MEMORY = "400m"
+# Each worker's. The rest of the gigabyte is for the JobTracker and the TaskTracker.
+TASK_MEMORY = f"{800 // len(os.sched_getaffinity(0))}m"
 MAPS, REDUCERS = 2000, 500
 
 
@@ -34,5 +35,5 @@ def run(bench: Bench) -> Iterator[Row]:
         bench, f"--memory={TASK_MEMORY}", f"--split-size={split_size}", f"--reducers={REDUCERS}"
     )
     yield slowdown(f"{MAPS} maps by {REDUCERS} reducers", contest.median(many), "default counts", usual, 1.5)
-    yield speedup("Within 1 GB", usual, "DuckDB", contest.once(peers.duckdb(bench, memory="1GB")), 2)
+    yield speedup("Within 1 GB", usual, "DuckDB", contest.median(peers.duckdb(bench, memory="1GB")), 2)
     yield speedup("Within 1 GB", usual, "GNU sort", contest.once(Side("GNU sort", coreutils)), 3)

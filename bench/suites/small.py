@@ -10,6 +10,8 @@ from harness.process import seconds_of
 from harness.report import Row, duration, speedup
 from harness.workspace import Bench
 
+LIMIT = 0.025
+
 
 def prepare(bench: Bench) -> None:
     bench.table("text")
@@ -23,6 +25,7 @@ def run(bench: Bench) -> Iterator[Row]:
     contest = Contest(bench, Job("wordcount", [folder]))
     duckdb = peers.duckdb_program(bench)
     python = Side("Python with DuckDB", lambda job, out: seconds_of([*duckdb, job.name, out, *job.inputs]))
-    yield speedup("Embedded", contest.median(mrs.embedded(bench)), python.name, contest.median(python), 1)
+    yield speedup("Embedded", contest.median(mrs.embedded(bench)), python.name, contest.median(python), 2)
     with mrs.cluster(bench, trackers=2, slots=1) as cluster:
-        yield Row("On a running cluster", duration(contest.median(cluster.side())))
+        seconds = contest.median(cluster.side())
+    yield Row("On a running cluster", duration(seconds), "", "", f"under {duration(LIMIT)}", seconds < LIMIT)

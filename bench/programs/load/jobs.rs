@@ -1,4 +1,4 @@
-//! Jobs of any shape. They have no input and no code, so only pretending trackers can run them.
+//! Jobs of any shape. They have no code, so only pretending trackers can run them.
 
 use std::path::PathBuf;
 
@@ -15,6 +15,9 @@ pub struct Arguments {
     /// Of each job
     #[arg(long, default_value_t = 1)]
     maps: u32,
+    /// A file to cut into that many splits, by its absolute path
+    #[arg(long)]
+    input: Option<PathBuf>,
     #[arg(long, default_value_t = 0)]
     reduces: u32,
     /// A file to ship as the jobs' executable
@@ -34,10 +37,13 @@ pub async fn submit(arguments: Arguments) -> crate::Result {
     let (platform, version) = (mrs_proto::platform(), mrs_proto::VERSION.into());
     let speculation = ["map", "reduce"]
         .map(|kind| (format!("mapreduce.{kind}.speculative"), arguments.speculate.to_string()));
+    let size = arguments.input.as_ref().map(std::fs::metadata).transpose()?.map_or(0, |file| file.len());
     let spec = JobSpec {
         name: "load".into(),
         program: Some(Program { source: Some(source), platform, version, ..Program::default() }),
-        generated_maps: Some(arguments.maps),
+        generated_maps: arguments.input.is_none().then_some(arguments.maps),
+        inputs: arguments.input.iter().map(mrs_proto::path_to_bytes).collect(),
+        split_size: size / u64::from(arguments.maps.max(1)),
         reducers: Some(arguments.reduces).filter(|&reduces| reduces > 0),
         shuffle: if arguments.reduces > 0 { Shuffle::Hashed } else { Shuffle::MapOnly }.into(),
         properties: speculation.into(),
