@@ -82,7 +82,7 @@ struct Daemons {
 
 impl Daemons {
     async fn run(&mut self, arguments: &Arguments, global: &Global) -> Result<()> {
-        let (state, topology) = (self.folder.join("state"), self.folder.join("topology"));
+        let (state, topology) = (self.folder.join("state"), self.folder.join("state/topology"));
         let trackers =
             (0..arguments.trackers).map(|at| format!("node{} /rack{}\n", at + 1, at % arguments.racks + 1));
         let table: String =
@@ -146,7 +146,11 @@ impl Daemons {
     }
 
     fn start(&mut self, name: &str, command: &str, options: Vec<OsString>) -> Result<()> {
-        let log = File::create(self.log(name)).map_err(Error::cannot("create", self.log(name)))?;
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(self.log(name))
+            .map_err(Error::cannot("create", self.log(name)))?;
         let mut process = tokio::process::Command::new(std::env::current_exe().map_err(Error::Runtime)?);
         process
             .args([command, "--stop-with-parent"])

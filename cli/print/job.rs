@@ -1,6 +1,6 @@
 //! Jobs, as people and scripts see them.
 
-use mrs_proto::counters::{Counters, JOB_GROUP, TASK_GROUP};
+use mrs_proto::counters::{Counters, JOB_GROUP, LOCAL_MAPS, TASK_GROUP};
 use mrs_proto::text::{Count, Elapsed, Size, Time};
 use mrs_proto::{Counter, FailureGroup, JobState, JobStatus, TaskCounts, bytes_to_path};
 use serde_json::{Value, json};
@@ -76,6 +76,10 @@ pub fn field(job: &Value, name: &str) -> String {
             let line = |(attempt, status)| format!("{attempt}: {}", cell(status));
             entries(statuses).map(line).collect::<Vec<_>>().join("\n")
         }
+        ("notes", Value::Array(notes)) => notes.iter().map(cell).collect::<Vec<_>>().join("\n"),
+        ("output", path @ Value::String(_)) if job["state"] == "failed" || job["state"] == "killed" => {
+            format!("{} (nothing was published)", cell(path))
+        }
         (_, other) => cell(other),
     }
 }
@@ -142,17 +146,11 @@ fn summary(job: &JobStatus) -> String {
 }
 
 fn locality(counters: &Counters) -> String {
-    let levels = [
-        ("DATA_LOCAL_MAPS", "node-local"),
-        ("RACK_LOCAL_MAPS", "rack-local"),
-        ("DATACENTER_LOCAL_MAPS", "in the data centre"),
-        ("OTHER_LOCAL_MAPS", "remote"),
-    ];
-    let counts = levels.map(|(name, level)| (counters.get(JOB_GROUP, name) as u64, level));
+    let levels = ["node-local", "rack-local", "in the data centre", "remote"];
+    let counts = LOCAL_MAPS.map(|name| counters.get(JOB_GROUP, name) as u64).into_iter().zip(levels);
     let counts: Vec<_> = counts
-        .iter()
         .filter(|(count, _)| *count > 0)
-        .map(|(count, level)| format!("{} {level}", Count(*count, "map")))
+        .map(|(count, level)| format!("{} {level}", Count(count, "map")))
         .collect();
     if counts.is_empty() { "the input has no block locations".into() } else { counts.join(", ") }
 }

@@ -26,8 +26,11 @@ pub(super) fn option_name(word: &OsStr) -> Option<&str> {
     Some(name.strip_prefix('-').unwrap_or(name))
 }
 
+/// As Hadoop's parser does, drops a pair of double quotes around a value that has no others.
 pub(super) fn text(option: &str, value: OsString) -> Result<String, StreamingError> {
-    value.into_string().map_err(|_| StreamingError::NotUtf8(format!("-{option}")))
+    let value = value.to_str().ok_or_else(|| StreamingError::NotUtf8(format!("-{option}")))?;
+    let inside = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    Ok(inside.filter(|inside| !inside.contains('"')).unwrap_or(value).into())
 }
 
 /// Commas part paths, except between the braces of a glob.
@@ -49,6 +52,7 @@ impl GenericOptions {
             let name = option_name(&word).unwrap_or_default();
             let mut value = || words.next().ok_or_else(|| StreamingError::NoValue(format!("-{name}")));
             match name {
+                _ if word == "--" => rest.extend([word].into_iter().chain(&mut words)),
                 "D" | "jobconf" => given.push(text(name, value()?)?),
                 _ if name.starts_with('D') => given.push(name[1..].into()),
                 "fs" | "dfs" => given.push(format!("fs.defaultFS={}", text(name, value()?)?)),

@@ -12,6 +12,7 @@ pub use generic::GenericOptions;
 use mrs_client::JobRequest;
 use mrs_proto::counters::Counters;
 use mrs_proto::{JobStatus, bytes_to_path, path_to_bytes};
+use mrs_storage::SiteProperties;
 use mrs_streaming::{COUNTER_GROUP, ConfigError, DROPPED_RECORDS, Properties};
 use of_mrs::OptionsOfMrs;
 use options::CommandLine;
@@ -21,6 +22,7 @@ use crate::submit::{self, absolute};
 use crate::{Error, Global, Result, print};
 
 const USAGE: &str = include_str!("usage.txt");
+const QUEUE: &str = "mapreduce.job.queuename";
 
 #[derive(clap::Args)]
 #[command(after_help = USAGE, override_usage = "mrs streaming -input PATH -output PATH [OPTION]...")]
@@ -95,15 +97,20 @@ pub fn prepare(words: Vec<OsString>, global: &Global, resolve: Resolve<'_>) -> R
     }
     request = request
         .output(resolve(line.output.as_deref().ok_or(StreamingError::Missing("-output"))?, properties)?);
+    inherit_site_properties(properties)?;
     describe_job(&request, properties);
     let mut side_files = SideFiles::default();
     tokio::task::block_in_place(|| side_files.gather(&mut line.generic, global, resolve))?;
-    let GenericOptions { properties, mut warnings, .. } = line.generic;
+    let GenericOptions { mut properties, mut warnings, .. } = line.generic;
+    let is_embedded = global.cluster_file()?.is_none();
+    if is_embedded && properties.take(QUEUE).is_some() {
+        warnings.push(format!("{QUEUE} has no effect: without a cluster there are no queues"));
+    }
     if line.is_verbose {
         properties.iter().for_each(|(name, value)| print::message(format_args!("STREAM: {name}={value}")));
     }
     let mut job = mrs_streaming::configure(&line.job, properties).map_err(StreamingError::from)?;
-    let is_embedded = global.cluster_file()?.is_none();
+    job.commands_mut().for_each(|command| command.hide_arguments_if(mrs_proto::secrets::holds_secret));
     for (index, script) in job.commands_mut().flat_map(|command| command.scripts_mut().enumerate()) {
         warnings.extend(side_files.lead_to(script, index == 0, is_embedded));
     }
@@ -111,6 +118,21 @@ pub fn prepare(words: Vec<OsString>, global: &Global, resolve: Resolve<'_>) -> R
     request = request.arg(job.argument());
     (request.defaults.properties, request.defaults.side_files) = (job.properties, side_files.list());
     Ok(Some(Prepared { request, warnings, background: line.background, _side_files: side_files }))
+}
+
+/// What the installation's site files say of jobs holds unless the command line says otherwise.
+fn inherit_site_properties(properties: &mut Properties) -> Result<()> {
+    for (name, value) in SiteProperties::of_installation().map_err(StreamingError::from)?.expanded() {
+        let is_of_jobs = ["mapred.", "mapreduce.", "stream."].iter().any(|prefix| name.starts_with(prefix));
+        if is_of_jobs && properties.get(&name).is_none() {
+            properties.set(&name, &value);
+            // Most are for Hadoop's daemons, and would each earn a warning.
+            if !mrs_jobtracker::Config::is_job_setting(&name, &value) {
+                properties.take(&name);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Sets what commands expect to find in their environment, and the cluster knows in other ways.

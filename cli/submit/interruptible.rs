@@ -52,7 +52,11 @@ pub async fn see_through(
     loop {
         if interrupted {
             print::message(format_args!("killing {id}; interrupt again to leave without waiting"));
-            signals.or_interrupted(client.kill_unless_ended(id)).await??;
+            let killing = async { Ok(signals.or_interrupted(client.kill_unless_ended(id)).await??) };
+            let warn = |_: &crate::Error| {
+                print::message(format_args!("{id} may still run; `mrs job kill {id}` stops it"));
+            };
+            killing.await.inspect_err(warn)?;
         }
         match signals.or_interrupted(view::follow(client, id)).await {
             Err(_) if !interrupted => interrupted = true,

@@ -11,6 +11,12 @@ pub const JOB_GROUP: &str = "job";
 
 /// In [`TASK_GROUP`], the bad records that maps passed over.
 pub const SKIPPED_RECORDS: &str = "MAP_SKIPPED_RECORDS";
+/// In [`TASK_GROUP`], the input of reduces that the shuffle was spared, by carrying equal records as one.
+pub const COPIED_BYTES: &str = "REDUCE_COPIED_BYTES";
+/// In [`JOB_GROUP`], the maps by how near to their data they ran: on its node, in its rack, in its data centre, or
+/// further off.
+pub const LOCAL_MAPS: [&str; 4] =
+    ["DATA_LOCAL_MAPS", "RACK_LOCAL_MAPS", "DATACENTER_LOCAL_MAPS", "OTHER_LOCAL_MAPS"];
 
 /// The most counters that one job may have, the built-in ones aside.
 pub const MAX_COUNTERS: usize = 1000;

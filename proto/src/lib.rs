@@ -13,6 +13,7 @@ mod messages;
 #[cfg(feature = "grpc")]
 pub mod metrics;
 pub mod offspring;
+pub mod secrets;
 pub mod side_files;
 mod site;
 pub mod text;

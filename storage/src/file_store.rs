@@ -1,6 +1,6 @@
 //! Executables and side files on a daemon's own disk, named by the hash of their content.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File, FileTimes, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -15,6 +15,8 @@ const KEEP_UNUSED: Duration = Duration::from_secs(24 * 3600);
 const KEEP_UNUSED_BYTES: u64 = 4 << 30;
 /// Covers the time between a client's upload and its submission.
 const KEEP_FRESH: Duration = Duration::from_secs(600);
+/// Every stored file's time of change, since the epoch, so that a later change shows. Its time of access is its last use.
+const STORED_AT: Duration = Duration::from_secs(1_000_000_000);
 
 /// The JobTracker's uploads, or a tracker's cache of them.
 pub struct FileStore {
@@ -44,8 +46,14 @@ impl FileStore {
     pub fn find(&self, hash: &str) -> Option<PathBuf> {
         let path = Some(self.folder.join(hash)).filter(|_| is_file_hash(hash))?;
         // A failure only makes the file look older.
-        let _ = File::open(&path).ok()?.set_modified(SystemTime::now());
+        let _ = File::open(&path).ok()?.set_times(FileTimes::new().set_accessed(SystemTime::now()));
         Some(path)
+    }
+
+    /// For a cache that tasks can reach: a read-only mode does not stop one that runs as root.
+    pub fn find_unchanged(&self, hash: &str) -> Option<PathBuf> {
+        let changed_at = |path: &PathBuf| path.metadata().and_then(|metadata| metadata.modified()).ok();
+        self.find(hash).filter(|path| changed_at(path) == Some(SystemTime::UNIX_EPOCH + STORED_AT))
     }
 
     pub fn receive(&self) -> io::Result<IncomingFile<'_>> {
@@ -63,7 +71,7 @@ impl FileStore {
             let entry = entry?;
             if let (false, Ok(metadata)) = (in_use(&entry.file_name().to_string_lossy()), entry.metadata()) {
                 unused.push((
-                    metadata.modified()?.elapsed().unwrap_or_default(),
+                    metadata.accessed()?.elapsed().unwrap_or_default(),
                     metadata.len(),
                     entry.path(),
                 ));
@@ -92,6 +100,7 @@ impl IncomingFile<'_> {
     pub fn finish(self, sync: bool) -> io::Result<String> {
         let hash = self.hasher.finalize().to_string();
         self.file.as_file().set_permissions(Permissions::from_mode(0o500))?;
+        self.file.as_file().set_modified(SystemTime::UNIX_EPOCH + STORED_AT)?;
         if sync {
             self.file.as_file().sync_all()?;
         }

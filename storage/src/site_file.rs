@@ -82,11 +82,12 @@ impl SiteProperties {
                 element.children().filter(Node::is_text).filter_map(|text| text.text()).collect()
             };
             let text = property.attribute(name).map(String::from).or_else(|| element().map(text))?;
-            // A lone space or tab is the value, as of a separator.
-            Some(if matches!(&text[..], " " | "\t") && is_separator { text } else { text.trim().to_owned() })
+            Some(if is_separator { text } else { text.trim().to_owned() })
         };
         let Some(name) = field("name", false) else { return };
-        let Some(value) = field("value", name.contains("separator")) else { return };
+        let Some(value) = field("value", name.contains("separator") || name.contains("delimiter")) else {
+            return;
+        };
         if !self.finals.contains(&name) && !value.is_empty() {
             self.values.insert(name.clone(), value);
             self.finals.extend((field("final", false).as_deref() == Some("true")).then_some(name));

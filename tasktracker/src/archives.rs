@@ -1,12 +1,13 @@
 //! Jobs' archives, unpacked once for all the tasks on this tracker.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, BufReader, ErrorKind, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
 use mrs_proto::{Packing, SideFile};
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 /// So that a small archive cannot fill the disk.
 const MAX_UNPACKED_GIB: u64 = 16;
@@ -25,10 +26,13 @@ pub(crate) fn clear(cache: &Path) {
 }
 
 /// The folder with the content of `archive`, a file of a cache. One caller at a time for each hash. Blocks.
-pub(crate) fn unpack(file: &SideFile, archive: &Path) -> io::Result<PathBuf> {
+///
+/// A new job does not get a folder that an earlier one has changed.
+pub(crate) fn unpack(file: &SideFile, archive: &Path, is_new_job: bool) -> io::Result<PathBuf> {
     let home = folder_beside(archive.parent().unwrap_or(archive)).join(&file.hash);
     let unpacked = home.join(file.packing.to_string());
-    if unpacked.exists() {
+    let (seal, is_there) = (unpacked.with_extension("seal"), unpacked.exists());
+    if is_there && (!is_new_job || fs::read(&seal).ok() == Some(describe(&unpacked)?)) {
         return Ok(unpacked);
     }
     fs::create_dir_all(&home)?;
@@ -39,7 +43,41 @@ pub(crate) fn unpack(file: &SideFile, archive: &Path) -> io::Result<PathBuf> {
         Packing::Tar | Packing::None => untar(archive, partial.path()),
     }?;
     protect(partial.path())?;
-    fs::rename(partial.path(), &unpacked).map(|()| unpacked)
+    let description = describe(partial.path())?;
+    // In one step, since tasks may be using the old folder.
+    let flags = if is_there { RenameFlags::EXCHANGE } else { RenameFlags::empty() };
+    renameat_with(CWD, partial.path(), CWD, &unpacked, flags)?;
+    fs::write(seal, description).map(|()| unpacked)
+}
+
+/// Every name, with each file's size and time. Python's caches come and go without changing what a task sees.
+fn describe(root: &Path) -> io::Result<Vec<u8>> {
+    let mut entries = Vec::new();
+    walk(root, &mut |path, metadata| {
+        let name = path.strip_prefix(root).unwrap_or(path);
+        if !name.iter().any(|step| step == "__pycache__") {
+            let state = (!metadata.is_dir()).then(|| (metadata.len(), metadata.modified().ok()));
+            entries.push(format!("{name:?} {state:?}\n"));
+        }
+        Ok(())
+    })?;
+    entries.sort();
+    Ok(entries.concat().into())
+}
+
+/// Visits a folder before it lists it, and follows no link.
+fn walk(root: &Path, visit: &mut dyn FnMut(&Path, &Metadata) -> io::Result<()>) -> io::Result<()> {
+    let mut paths = vec![root.to_owned()];
+    while let Some(path) = paths.pop() {
+        let metadata = path.symlink_metadata()?;
+        visit(&path, &metadata)?;
+        if metadata.is_dir() {
+            for entry in fs::read_dir(path)? {
+                paths.push(entry?.path());
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Deletes what was unpacked from archives that have left the cache. Blocks.
@@ -62,24 +100,8 @@ fn check_inside(name: &Path) -> io::Result<()> {
 }
 
 fn leads_outside(name: &Path) -> io::Error {
-    let cause =
-        format!("its entry {name:?} leads outside its folder; pack it again with relative names and links");
+    let cause = format!("its entry {name:?} leads outside its folder; pack it again with relative names");
     io::Error::new(ErrorKind::InvalidData, cause)
-}
-
-/// `name` is the link's path from `root`. A link to nothing is judged by its steps.
-fn check_link(root: &Path, name: &Path) -> io::Result<()> {
-    let link = root.join(name);
-    let target = fs::read_link(&link)?;
-    let is_inside = match link.canonicalize() {
-        Ok(end) => target.is_relative() && end.starts_with(root.canonicalize()?),
-        Err(_) => {
-            let climb = target.components().take_while(|&step| step == Component::ParentDir).count();
-            climb < name.components().count()
-                && check_inside(&target.components().skip(climb).collect::<PathBuf>()).is_ok()
-        }
-    };
-    if is_inside { Ok(()) } else { Err(leads_outside(name)) }
 }
 
 /// Adds an entry of `size` bytes to `total`.
@@ -109,6 +131,9 @@ fn untar(archive: impl Read, folder: &Path) -> io::Result<()> {
         count_size(&mut size, entry.size())?;
         entry.unpack_in(folder)?;
         if entry.header().entry_type().is_dir() {
+            if folder.join(entry.path()?.components().as_path()).is_symlink() {
+                return Err(leads_outside(&entry.path()?));
+            }
             // A read-only folder could be neither filled nor deleted.
             fs::set_permissions(folder.join(entry.path()?), Permissions::from_mode(0o700))?;
         }
@@ -129,25 +154,13 @@ fn unzip(archive: BufReader<File>, folder: &Path) -> io::Result<()> {
     Ok(archive.extract(folder)?)
 }
 
-/// Makes files read-only, so that one task does not change them for the next by mistake, and checks links.
+/// Makes files read-only, so that one task does not change them for the next by mistake. A link may lead anywhere,
+/// as that to a virtual environment's interpreter does.
 fn protect(root: &Path) -> io::Result<()> {
-    let mut folders = vec![root.to_owned()];
-    while let Some(folder) = folders.pop() {
-        fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
-        for entry in fs::read_dir(folder)? {
-            let entry = entry?;
-            let metadata = entry.metadata()?;
-            if metadata.is_dir() {
-                folders.push(entry.path());
-            } else if metadata.is_symlink() {
-                check_link(root, entry.path().strip_prefix(root).map_err(io::Error::other)?)?;
-            } else if metadata.is_file() {
-                let run_bit = metadata.permissions().mode() & 0o100;
-                fs::set_permissions(entry.path(), Permissions::from_mode(0o400 | run_bit))?;
-            }
-        }
-    }
-    Ok(())
+    walk(root, &mut |path, metadata| {
+        let mode = if metadata.is_dir() { 0o700 } else { 0o400 | metadata.permissions().mode() & 0o100 };
+        if metadata.is_symlink() { Ok(()) } else { fs::set_permissions(path, Permissions::from_mode(mode)) }
+    })
 }
 
 #[cfg(test)]
@@ -172,13 +185,12 @@ mod tests {
     }
 
     #[test]
-    fn links_must_stay_inside() {
-        for target in ["up/d", "../d", "../missing"] {
+    fn a_link_may_lead_anywhere_and_what_it_leads_to_is_left_alone() {
+        let outside = tempfile::NamedTempFile::new().unwrap();
+        for target in ["up/d", "../missing", "/missing", outside.path().to_str().unwrap()] {
             assert_eq!(unpacked(&with_link(target)), Ok(()), "{target}");
         }
-        for target in ["/", "/missing", "../..", "../../missing", "up/..", "up/../missing"] {
-            assert!(unpacked(&with_link(target)).unwrap_err().contains("leads outside"), "{target}");
-        }
+        assert!(!outside.path().metadata().unwrap().permissions().readonly());
     }
 
     #[test]

@@ -134,7 +134,10 @@ impl Disks {
     }
 
     pub fn scratch_for(&self, attempt: AttemptId) -> Result<Scratch, (PathBuf, io::Error)> {
-        if let Some(mut spare) = self.spares.get_mut(&attempt.job()).and_then(|mut spares| spares.pop()) {
+        // A process that the last task left behind may have written there since.
+        if let Some(mut spare) = self.spares.get_mut(&attempt.job()).and_then(|mut spares| spares.pop())
+            && spare.check_untouched().unwrap_or(false)
+        {
             spare.taken_at = Instant::now();
             return Ok(spare);
         }

@@ -12,7 +12,7 @@ use dashmap::DashMap;
 use mrs_proto::inter_tracker_client::InterTrackerClient;
 use mrs_proto::program::Source;
 use mrs_proto::transport::{Authorized, ClusterFile, TransportError, describe};
-use mrs_proto::{FileChunk, FileHash, FileWanted, JobBrief};
+use mrs_proto::{FileChunk, FileHash, FileSource, FileWanted, JobBrief};
 use mrs_storage::FileStore;
 use tokio::process::Command;
 use tokio::sync::Mutex;
@@ -26,7 +26,7 @@ use crate::peers::{Peers, STALL};
 /// Outlasts a restart of the JobTracker.
 const DOWNLOAD_TRIES: u32 = 120;
 const DOWNLOAD_PAUSE: Duration = Duration::from_millis(250);
-/// How long a peer may take to get the file itself.
+/// How long each tracker on the way from the JobTracker may take to get the file itself.
 const PEER_WAIT: Duration = Duration::from_secs(120);
 
 #[derive(Debug, thiserror::Error)]
@@ -48,8 +48,8 @@ pub(crate) enum ProgramError {
 /// A file of the cache, which stays there for as long as this is held.
 pub(crate) struct Cached {
     pub path: PathBuf,
-    /// Held by whoever downloads or unpacks the file.
-    pub turn: Arc<Mutex<()>>,
+    /// Held by whoever downloads or unpacks the file. Has the job that it was last unpacked for.
+    pub turn: Arc<Mutex<String>>,
 }
 
 pub(crate) struct Programs {
@@ -65,7 +65,7 @@ pub(crate) struct Programs {
     /// At which peers reach this tracker.
     address: String,
     /// By hash, so that tasks which start together download once.
-    downloads: DashMap<String, Arc<Mutex<()>>>,
+    downloads: DashMap<String, Arc<Mutex<String>>>,
 }
 
 impl Programs {
@@ -117,11 +117,13 @@ impl Programs {
     async fn ask_a_peer(&self, brief: &JobBrief, hash: &str) -> Result<(), ProgramError> {
         let wanted = FileWanted { job: brief.job.clone(), hash: hash.into(), address: self.address.clone() };
         let source = self.directory.clone().find_source(wanted.clone()).await;
-        let Some(peer) = source.ok().and_then(|source| source.into_inner().peer) else { return Ok(()) };
+        let Ok(FileSource { peer: Some(peer), relays }) = source.map(Response::into_inner) else {
+            return Ok(());
+        };
         let client = self.peers.client(&peer, &brief.shuffle_secret)?;
         let open = || {
             let (mut client, wanted) = (client.clone(), wanted.clone());
-            async move { Ok(timeout(PEER_WAIT, client.download(wanted)).await??) }
+            async move { Ok(timeout(PEER_WAIT * relays, client.download(wanted)).await??) }
         };
         self.download(hash, open).await?;
         tracing::info!(job = brief.job, peer, "got a file of the job from a peer");
@@ -146,7 +148,7 @@ impl Programs {
     }
 
     fn find(&self, hash: &str) -> Option<PathBuf> {
-        self.caches.iter().find_map(|cache| cache.find(hash))
+        self.caches.iter().find_map(|cache| cache.find_unchanged(hash))
     }
 
     /// For a peer. Starts no download.

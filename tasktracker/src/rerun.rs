@@ -132,7 +132,7 @@ fn link(file: &SideFile, folder: &Path, work: &Path) -> io::Result<()> {
         // An archive is unpacked beside the folder that it is in.
         let cached = tempfile::tempdir_in(folder)?.keep().join("archive");
         symlink(target, &cached)?;
-        target = crate::archives::unpack(file, &cached)?;
+        target = crate::archives::unpack(file, &cached, true)?;
     }
     symlink(target, work.join(&file.name))
 }

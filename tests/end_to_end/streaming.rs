@@ -42,6 +42,57 @@ fn words_are_counted_on_a_cluster_with_a_combiner_that_runs_for_each_spill() {
 }
 
 #[test]
+fn a_job_that_changes_its_side_files_does_not_change_them_for_the_next() {
+    let cluster = Cluster::of(1);
+    cluster.write("in", "x");
+    cluster.write("file", "one\n");
+    cluster.write("folder/file", "two\n");
+    let run = |script: &str| {
+        let options =
+            format!("-files file,folder -D mapred.map.tasks=1 -reducer NONE -mapper 'sh -c \"{script}\"'");
+        stream_on(&cluster, &options).succeeds();
+    };
+    run("for f in file folder/file; do chmod u+w $f; echo more >> $f; done; echo new > folder/new");
+    run("cat file folder/*");
+    assert_eq!(cluster.lines("out"), ["one\t", "two\t"]);
+}
+
+#[test]
+fn a_secret_among_the_arguments_stays_out_of_the_error() {
+    let failed = stream(&with_input("x\n"), "-mapper 'false --password hunter2'");
+    assert!(!failed.exits(1).says("the mapper `false …`").stderr.contains("hunter2"));
+}
+
+#[test]
+fn a_hot_key_shows_as_skew_though_its_copies_cross_the_shuffle_as_one() {
+    let cluster = Cluster::of(1);
+    let others: String = (0..1000).map(|key| format!("{key}\n")).collect();
+    cluster.write("in", "hot\n".repeat(20_000) + &others);
+    let job = stream_on(&cluster, "-mapper cat -reducer 'wc -l' -numReduceTasks 3 --json").succeeds().json();
+    let status = format!("job status {}", job["id"].as_str().unwrap());
+    assert!(cluster.run(&status).succeeds().stdout.contains("times the median input"));
+}
+
+#[test]
+fn site_files_quoted_commands_and_queue_names_are_taken_as_by_hadoop() {
+    let sandbox = with_input("a\tb\tc\n");
+    let properties = [
+        ("mapred.reduce.tasks", "3"),
+        ("mapreduce.output.textoutputformat.separator", ", "),
+        ("mapreduce.framework.name", "yarn"),
+        ("mapreduce.job.queuename", "etl"),
+    ];
+    let properties = properties
+        .map(|(name, value)| format!("<property><name>{name}</name><value>{value}</value></property>"));
+    sandbox.write("conf/mapred-site.xml", format!("<configuration>{}</configuration>", properties.concat()));
+    let mut command =
+        sandbox.command(r#"streaming -input in -output out -mapper '"cut -f1,2"' -reducer cat"#);
+    let output = command.env("HADOOP_CONF_DIR", sandbox.path("conf")).output().unwrap();
+    assert!(output.status.success() && !String::from_utf8_lossy(&output.stderr).contains("framework"));
+    assert_eq!((sandbox.lines("out"), sandbox.names("out").len()), (vec!["a, b".into()], 4));
+}
+
+#[test]
 fn repeated_pairs_all_reach_the_reducer_in_their_order_and_are_counted() {
     let lines = ["k\t1\n".repeat(700), "k\ta long value\nk\t1\n".into(), "k\t2\n".repeat(3)].concat();
     let sandbox = with_input(&lines);

@@ -197,8 +197,10 @@ fn a_second_cluster_leaves_a_folder_in_use_alone() {
     let sandbox = Sandbox::new();
     let first = sandbox.start("cluster up --trackers 1 --folder here");
     first.wait_for_message("trackers are up");
-    let files =
-        || ["topology", "jobtracker.log"].map(|name| std::fs::read(sandbox.path("here").join(name)).unwrap());
+    let files = || {
+        ["state/topology", "jobtracker.log"]
+            .map(|name| std::fs::read(sandbox.path("here").join(name)).unwrap())
+    };
     let before = files();
     sandbox.run("cluster up --trackers 3 --racks 2 --folder here").exits(2).says("in use by another mrs");
     assert!(

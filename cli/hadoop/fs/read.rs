@@ -126,7 +126,13 @@ pub fn merge(shell: &Shell<'_>) -> Result<()> {
         Some(found) if found.is_folder() => found.refuse(Problem::IsAFolder),
         // Such as /dev/stdout, which must be written and not replaced.
         Some(found) if found.is_link || found.entry.kind == Kind::Special => {
-            Ok(fill(&mut std::fs::File::create(&location.path).map_err(location.cannot("write"))?)?)
+            let real = |path: &std::path::Path| path.canonicalize().ok();
+            match real(&location.path) {
+                Some(end) if files.iter().any(|file| real(&file.location().path).as_ref() == Some(&end)) => {
+                    Ok(Location::parse(end)?.write_file(true, fill)?)
+                }
+                _ => Ok(fill(&mut std::fs::File::create(&location.path).map_err(location.cannot("write"))?)?),
+            }
         }
         _ => Ok(location.parent().make_folders().and_then(|()| location.write_file(true, fill))?),
     })

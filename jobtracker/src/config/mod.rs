@@ -106,6 +106,11 @@ impl Default for QueueConfig {
 }
 
 impl Config {
+    /// Whether a job's property means anything to the JobTracker.
+    pub fn is_job_setting(name: &str, value: &str) -> bool {
+        !Settings::unused_among(&[(name.into(), value.into())].into()).is_ok_and(|unused| !unused.is_empty())
+    }
+
     /// Reads at most one TOML file and any of Hadoop's `.xml` files, whose settings come on top.
     pub fn load(paths: &[PathBuf]) -> Result<Self, ConfigError> {
         let (mut own, mut site) = (None, SiteProperties::default());

@@ -41,9 +41,12 @@ impl Settings {
         let mut settings = Self::read(spec, &mut properties)?;
         let is_reserved =
             |key: &&str| ["mapred.", "mapreduce.", "mrs."].iter().any(|prefix| key.starts_with(prefix));
-        settings
-            .warnings
-            .extend(properties.unused().filter(is_reserved).map(|key| format!("-D {key} has no effect")));
+        settings.warnings.extend(
+            properties
+                .unused()
+                .filter(is_reserved)
+                .map(|key| format!("-D {key} has no effect: mrs has no such setting")),
+        );
         settings.check(spec)?;
         Ok(settings)
     }

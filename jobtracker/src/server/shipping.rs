@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dashmap::DashMap;
-use mrs_proto::{JobBrief, JobId, MapHolders, Message};
+use mrs_proto::{FileSource, JobBrief, JobId, MapHolders, Message};
 use mrs_storage::FileStore;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::block_in_place;
@@ -55,14 +55,16 @@ impl Shipping {
     }
 
     /// The peer from which the tracker at `address` is to get the file, unless that is the JobTracker.
-    pub fn source_for(&self, job: JobId, hash: String, address: String) -> Option<String> {
+    pub fn source_for(&self, job: JobId, hash: String, address: String) -> FileSource {
         let mut shipments = self.jobs.entry(job).or_default();
         let Tree { in_order, places } = shipments.trees.entry(hash).or_default();
         let place = places.entry(address).or_insert_with_key(|address| {
             in_order.push(address.clone());
             in_order.len() - 1
         });
-        place.checked_sub(ROOTS).map(|beyond| in_order[beyond / CHILDREN].clone())
+        let parent = |place: &usize| place.checked_sub(ROOTS).map(|beyond| beyond / CHILDREN);
+        let relays = std::iter::successors(parent(place), parent).count() as u32;
+        FileSource { peer: parent(place).map(|parent| in_order[parent].clone()), relays }
     }
 
     /// Waits for a turn.
@@ -132,14 +134,15 @@ mod tests {
         let shipping = Shipping::new();
         let (mut depths, mut children) = (Vec::new(), HashMap::<usize, usize>::new());
         for tracker in 0..40_000 {
-            let parent = shipping.source_for(JOB, "hash".into(), tracker.to_string());
-            let parent = parent.map(|address| address.parse::<usize>().unwrap());
+            let FileSource { peer, relays } = shipping.source_for(JOB, "hash".into(), tracker.to_string());
+            let parent = peer.map(|address| address.parse::<usize>().unwrap());
             parent.inspect(|&parent| *children.entry(parent).or_default() += 1);
             depths.push(parent.map_or(0, |parent| depths[parent] + 1));
+            assert_eq!(depths.last(), Some(&relays));
         }
         assert_eq!(depths.iter().filter(|&&depth| depth == 0).count(), 8);
         assert_eq!((depths.iter().max(), children.values().max()), (Some(&6), Some(&4)));
-        assert_eq!(shipping.source_for(JOB, "hash".into(), "0".into()), None);
+        assert_eq!(shipping.source_for(JOB, "hash".into(), "0".into()).peer, None);
     }
 
     #[test]

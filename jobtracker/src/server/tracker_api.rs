@@ -83,10 +83,10 @@ impl inter_tracker_server::InterTracker for TrackerApi {
         let FileWanted { job, hash, address } = request.into_inner();
         let (job, shared) = (parse_id(&job)?, self.0.clone());
         // In the scheduler's own step, so that nothing is noted for a job that has been forgotten.
-        let peer = self.0.core.ask(move |scheduler| {
-            scheduler.is_unfinished(job).then(|| shared.shipping.source_for(job, hash, address)).flatten()
+        let source = self.0.core.ask(move |scheduler| {
+            scheduler.is_unfinished(job).then(|| shared.shipping.source_for(job, hash, address))
         });
-        Ok(FileSource { peer: peer.await? }.into())
+        Ok(source.await?.unwrap_or_default().into())
     }
 
     async fn record_upload(&self, request: Request<NewUpload>) -> Reply<Empty> {

@@ -76,10 +76,12 @@ impl<K: Key + ?Sized, V: Value + ?Sized> Emitter<K, V> {
         }
     }
 
-    /// For the counters of a map that emits one record for several equal ones: the last stood for `more`.
+    /// For the counters of a map that emits one record for several equal ones: the last stood for `more`,
+    /// of this many bytes each.
     #[inline(always)]
-    pub fn count_copies(&mut self, more: u64) {
+    pub fn count_copies(&mut self, more: u64, bytes: usize) {
         self.records += more;
+        self.sink.bytes += more * bytes as u64;
     }
 
     /// For the counters of a map that combines by itself: it emitted `left` records in place of `taken`.

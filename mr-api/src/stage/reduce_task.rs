@@ -24,7 +24,7 @@ pub(super) fn run<K: Key + ?Sized, V: Value + ?Sized, F: OutputFormat>(
         }
         Ok(())
     })?;
-    let (mut group_count, mut record_count, mut failed_at) = (0, 0, None);
+    let (mut group_count, mut record_count, mut copied_bytes, mut failed_at) = (0, 0, 0, None);
     let (mut key, mut largest) = (Vec::new(), Group::default());
     let order = match assignment.setup.shuffle() {
         Shuffle::Hashed => Order::Merge,
@@ -46,6 +46,7 @@ pub(super) fn run<K: Key + ?Sized, V: Value + ?Sized, F: OutputFormat>(
                 out.check()?;
                 outcome?;
             }
+            copied_bytes += groups.copied_bytes;
             Ok(())
         })
         .map_err(|error| groups.take_failure().unwrap_or(error))
@@ -58,6 +59,9 @@ pub(super) fn run<K: Key + ?Sized, V: Value + ?Sized, F: OutputFormat>(
     assignment.largest_group = (largest.records > 0).then_some(largest);
     let extents = assignment.task.shares.iter().flat_map(|share| &share.extents);
     out.count_built_in("REDUCE_SHUFFLE_BYTES", extents.map(|extent| extent.length).sum());
+    if copied_bytes > 0 {
+        out.count_built_in(mrs_proto::counters::COPIED_BYTES, copied_bytes);
+    }
     out.count_built_in("REDUCE_INPUT_GROUPS", group_count);
     out.count_built_in("REDUCE_INPUT_RECORDS", record_count);
     outcome

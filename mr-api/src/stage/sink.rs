@@ -36,7 +36,7 @@ pub(super) struct Sink {
     pub value_scratch: Vec<u8>,
     pub record_limit: usize,
     pub records: u64,
-    bytes: u64,
+    pub bytes: u64,
 }
 
 #[allow(clippy::large_enum_variant)]

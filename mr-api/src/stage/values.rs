@@ -26,10 +26,12 @@ impl<'a, 'b, V: Value + ?Sized> Values<'a, 'b, V> {
         Self { key, groups, kind: PhantomData }
     }
 
-    /// For the counters: the last value stood for `more` besides. See [`Emitter::count_copies`](crate::Emitter::count_copies).
+    /// For the counters: the last value stood for `more` besides, of this many bytes each. See
+    /// [`Emitter::count_copies`](crate::Emitter::count_copies).
     #[inline(always)]
-    pub fn count_copies(&mut self, more: u64) {
+    pub fn count_copies(&mut self, more: u64, bytes: usize) {
         self.groups.group_size += more;
+        self.groups.copied_bytes += more * bytes as u64;
     }
 
     /// The next value, which is valid until this is called again.
@@ -71,6 +73,8 @@ pub(super) struct Groups<'a> {
     failure: Option<Error>,
     /// How many records of the current group have been stepped on.
     pub group_size: u64,
+    /// Of the copies that crossed the shuffle as one record.
+    pub copied_bytes: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -86,7 +90,7 @@ enum Position {
 impl<'a> Groups<'a> {
     pub fn new(mut records: Records<'a>) -> Result<Self> {
         let position = if records.advance()? { Position::NextGroup } else { Position::End };
-        Ok(Self { records, position, failure: None, group_size: 0 })
+        Ok(Self { records, position, failure: None, group_size: 0, copied_bytes: 0 })
     }
 
     /// Starts the next group, if there is one, and copies its key to `key`.

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 const SHELL_OPERATORS: [&str; 10] = ["|", "||", "&&", "&", ";", "<", ">", ">>", "2>", "2>&1"];
 /// The options of `cut`, `awk` and `sort` after which a bar is a delimiter.
 const DELIMITER_OPTIONS: [&str; 3] = ["-d", "-F", "-t"];
-const INTERPRETERS: [&str; 10] =
-    ["Rscript", "bash", "lua", "node", "perl", "php", "pypy", "python", "ruby", "sh"];
+const INTERPRETERS: [&str; 8] = ["Rscript", "bash", "lua", "node", "perl", "php", "ruby", "sh"];
 
 /// A mapper, a combiner or a reducer that is a program. It shows as "the mapper `cat`".
 #[derive(Clone, Serialize, Deserialize)]
@@ -44,6 +43,13 @@ impl Command {
         (!words.is_empty()).then(|| Self { role: role.into(), line: line.into(), words, operator })
     }
 
+    /// Keeps the arguments out of every message, if `holds_secret` says so of the command line.
+    pub fn hide_arguments_if(&mut self, holds_secret: impl FnOnce(&str) -> bool) {
+        if holds_secret(&self.line) {
+            self.line = format!("{} …", self.words[0]);
+        }
+    }
+
     /// The words that may name a file to run: the program, and then the script of a well-known interpreter.
     pub fn scripts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         let script = self.script_index();
@@ -60,6 +66,9 @@ impl Command {
         let mut words = self.words.iter().enumerate().skip(1);
         let (at, word) = match program {
             "awk" | "gawk" | "mawk" | "sed" | "jq" => words.find(|(at, _)| self.words[at - 1] == "-f")?,
+            "python" | "pypy" => words.find(|(at, word)| {
+                !word.starts_with('-') && !["-W", "-X"].contains(&&self.words[at - 1][..])
+            })?,
             _ if INTERPRETERS.contains(&program) => words.find(|(_, word)| !word.starts_with('-'))?,
             _ => return None,
         };
@@ -101,6 +110,7 @@ mod tests {
         for (line, operator) in [("sort -n | uniq", Some("|")), ("tr '|' x", None), ("cut -d | -f1", None)] {
             assert_eq!(parse(line).operator.as_deref(), operator);
         }
+        assert_eq!(parse("python3 -W ignore -u map.py").script_index(), Some(4));
         assert!(Command::parse("mapper", " '' ").is_none());
     }
 }

@@ -9,6 +9,8 @@ use crate::tasks::Step;
 
 const NO_REDUCER: &str = "NONE";
 
+const UNIQUE_CAP: &str = "aggregate.max.num.unique.values";
+
 impl Configurer<'_> {
     pub(super) fn reducers(&mut self) -> Result<u32> {
         let asked = self.properties.take_as("mapreduce.job.reduces")?;
@@ -42,6 +44,13 @@ impl Configurer<'_> {
                 self.no_effect(option, "the job has no reducers");
             }
             return Ok((None, Step::Identity));
+        }
+        if let Some(cap) = self.properties.take(UNIQUE_CAP) {
+            return Err(ConfigError::invalid(
+                UNIQUE_CAP,
+                &cap,
+                "mrs counts every distinct value; leave it out",
+            ));
         }
         if reducer.as_ref().is_some_and(|given| given.eq_ignore_ascii_case("aggregate")) {
             if combiner.is_some() {

@@ -40,7 +40,8 @@ impl<F: PairOutput> Reducer<[u8], Tagged<[u8]>, F> for Reduce {
             }
             self.has_input = true;
             self.reducer.take([key, value_class.of(value)], copies, out)?;
-            values.count_copies((copies - 1).into());
+            let bytes = encoded.len() + size_of_val(&copies) + value.len();
+            values.count_copies((copies - 1).into(), bytes);
         }
         Ok(())
     }

@@ -125,7 +125,7 @@ mod tests {
                 records += 1;
                 Ok(())
             };
-            for _ in 0..TRIAL_PAIRS + 1000 {
+            for _ in 0..TRIAL_PAIRS * 5 / 4 {
                 let number = rng.u64(..distinct_keys);
                 let key = &number.to_le_bytes().repeat(3)[..number as usize % 18];
                 let length = if rng.u16(..500) == 0 { rng.usize(..10) } else { 0 };

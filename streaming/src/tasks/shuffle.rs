@@ -37,7 +37,7 @@ impl Shuffle {
     fn emit(&self, key: &[u8], value: (u8, &[u8]), scratch: &mut Vec<u8>, out: &mut Shuffled) -> Result {
         let (reduce, key) = self.place(key, out.reducers(), scratch)?;
         out.emit_to(reduce, key, value);
-        out.count_copies((value.0 - 1).into());
+        out.count_copies((value.0 - 1).into(), key.len() + size_of_val(&value.0) + value.1.len());
         Ok(())
     }
 }

@@ -29,8 +29,9 @@ impl Attempt<'_> {
     }
 
     async fn unpacked(&self, file: &SideFile, cached: &Cached) -> Result<PathBuf, Stop> {
-        let _turn = cached.turn.lock().await;
-        block_in_place(|| crate::archives::unpack(file, &cached.path)).map_err(|cause| {
+        let mut last_job = cached.turn.lock().await;
+        let is_new_job = std::mem::replace(&mut *last_job, self.brief.job.clone()) != self.brief.job;
+        block_in_place(|| crate::archives::unpack(file, &cached.path, is_new_job)).map_err(|cause| {
             let is_the_disk = matches!(
                 cause.kind(),
                 ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::ReadOnlyFilesystem

@@ -31,6 +31,12 @@ fn the_records_of_a_copy_are_out_of_sight_but_keep_their_folder() {
 }
 
 #[test]
+fn merging_into_a_link_to_a_source_reads_the_source_first() {
+    let script = "echo one > a; echo two > b; ln -s a link; hadoop fs -getmerge a b link; cat link";
+    assert_eq!(printed(&Sandbox::new(), script), "one\ntwo\n");
+}
+
+#[test]
 fn nothing_is_lost_by_mistake() {
     let sandbox = Sandbox::new();
     sandbox.write(format!("{STAND_IN}/kept"), "kept");

@@ -117,7 +117,9 @@ impl Job {
         let counters = Counters::from(&output.counters[..]);
         self.chronicle.reducers.push(ReducerLoad {
             index,
-            input_bytes: output.shuffled_bytes(),
+            input_bytes: output
+                .shuffled_bytes()
+                .saturating_add(counters.get(TASK_GROUP, mrs_proto::counters::COPIED_BYTES) as u64),
             input_records: counters.get(TASK_GROUP, "REDUCE_INPUT_RECORDS") as u64,
             largest_group: output.largest_group.clone(),
             is_done: true,

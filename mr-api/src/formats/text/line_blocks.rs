@@ -17,7 +17,10 @@ use crate::{InputFormat, Options, Result, Source, Splitting};
 /// fn errors() -> Stage {
 ///     let search = |text: &[u8]| find(text, b"ERROR").map(|at| at..at);
 ///     Stage::read::<LineBlocks>()
-///         .map(move |block, out: &mut Output| Ok(block.lines_found_by(search).for_each(|line| out.write(line))))
+///         .map(move |block, out: &mut Output| {
+///             let candidates = block.lines_found_by(search);
+///             Ok(candidates.filter(|line| search(line).is_some()).for_each(|line| out.write(line)))
+///         })
 ///         .into()
 /// }
 ///

@@ -37,7 +37,7 @@ pub fn list(visit: &Visit, job: &JobStatus, detail: &JobDetail) -> Markup {
                 }
                 @if !rest.is_empty() { pre { (rest) } }
                 p.muted {
-                    "On " (group.hosts.join(", ")) ". First in " (logs::link_to(visit, job, &group.attempt))
+                    "On " (group.hosts.join(", ")) @if group.has_more_hosts { " and others" } ". Last in " (logs::link_to(visit, job, &group.attempt))
                     @if !group.input.is_empty() { ", reading " code { (group.input) } } "."
                 }
             }

@@ -9,7 +9,7 @@ mod timeline;
 
 use axum::extract::Query;
 use maud::{Markup, html};
-use mrs_client::proto::counters::{Counters, JOB_GROUP};
+use mrs_client::proto::counters::{Counters, JOB_GROUP, LOCAL_MAPS};
 use mrs_client::proto::text::Elapsed;
 use mrs_client::proto::{TaskCounts, bytes_to_path};
 use mrs_client::{JobStatus, Priority};
@@ -101,8 +101,7 @@ fn tiles(job: &JobStatus, counters: &Counters, now: u64) -> Markup {
         let filled = percent(done, total).max(100.0 * headway);
         tile(label, figure, meter(filled, percent(done + running, total) - filled, None))
     };
-    let [node, rack, centre, other] = ["DATA", "RACK", "DATACENTER", "OTHER"]
-        .map(|level| counters.get(JOB_GROUP, &format!("{level}_LOCAL_MAPS")).unsigned_abs());
+    let [node, rack, centre, other] = LOCAL_MAPS.map(|name| counters.get(JOB_GROUP, name).unsigned_abs());
     let headway = job.progress.unwrap_or_default();
     let placed = node + rack + centre + other;
     let share = |maps| format!("{:.0}%", percent(maps, placed));
