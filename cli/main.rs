@@ -19,6 +19,10 @@ use commands::{access, audit, cluster, fs, gate, job, jobtracker, tasktracker, t
 use error::{Error, Result};
 use mrs_client::{Client, ClusterFile};
 
+/// Keeps the state of thousands of streams on huge pages, which spares a large JobTracker much of its time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// MapReduce without the JVM
 #[derive(Parser)]
 #[command(name = "mrs", version)]
@@ -87,8 +91,6 @@ enum Command {
     Completions(help::Completions),
     /// Print the man page, or write one for each command
     Man(help::Manual),
-    #[command(name = mrs_proto::BUILT_IN_COMMAND, hide = true)]
-    BuiltIn { name: String },
 }
 
 /// Takes an empty path too, so that an empty variable means the same as none.
@@ -108,18 +110,10 @@ impl Global {
 }
 
 fn main() -> ExitCode {
-    let matches = help::command().get_matches_from(hadoop::command_line());
-    let Arguments { global, command } =
-        Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let outcome = match command {
-        Command::BuiltIn { name } if name == mrs_streaming::NAME => Ok(mrs_streaming::program().run()),
-        Command::BuiltIn { name } => submit::built_in(&name).map(|job| (job.program)().run()),
-        command => tokio::runtime::Runtime::new().map_err(Error::Runtime).and_then(|runtime| {
-            let outcome = runtime.block_on(run(command, &global));
-            // Whatever had to finish was awaited.
-            runtime.shutdown_background();
-            outcome.map(|()| ExitCode::SUCCESS)
-        }),
+    let outcome = match &std::env::args_os().collect::<Vec<_>>()[..] {
+        // A driver or a worker, whose start every job waits for: it needs neither a parser nor a runtime.
+        [_, command, name] if command == mrs_proto::BUILT_IN_COMMAND => run_built_in(&name.to_string_lossy()),
+        _ => run_command().map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {
         if !matches!(error, Error::Reported(_)) {
@@ -127,6 +121,26 @@ fn main() -> ExitCode {
         }
         ExitCode::from(error.exit_code())
     })
+}
+
+fn run_built_in(name: &str) -> Result<ExitCode> {
+    let program = if name == mrs_streaming::NAME {
+        mrs_streaming::program()
+    } else {
+        (submit::built_in(name)?.program)()
+    };
+    Ok(program.run())
+}
+
+fn run_command() -> Result<()> {
+    let matches = help::command().get_matches_from(hadoop::command_line());
+    let Arguments { global, command } =
+        Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let runtime = tokio::runtime::Runtime::new().map_err(Error::Runtime)?;
+    let outcome = runtime.block_on(run(command, &global));
+    // Whatever had to finish was awaited.
+    runtime.shutdown_background();
+    outcome
 }
 
 async fn run(command: Command, global: &Global) -> Result<()> {
@@ -160,6 +174,5 @@ async fn run(command: Command, global: &Global) -> Result<()> {
         Command::Access(command) => access::run(command, global).await,
         Command::Completions(arguments) => help::completions(arguments),
         Command::Man(arguments) => help::manual(arguments),
-        Command::BuiltIn { .. } => unreachable!("it runs without a runtime"),
     }
 }

@@ -84,5 +84,7 @@ pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
         }
         now.cancel();
     });
-    Ok(mrs_tasktracker::run(options, shutdown).await?)
+    // On the runtime's own threads, where its tasks wake it without a system call.
+    let tracker = tokio::spawn(mrs_tasktracker::run(options, shutdown));
+    Ok(tracker.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))?)
 }

@@ -53,10 +53,7 @@ pub struct Arguments {
 pub fn command_line() -> Vec<OsString> {
     let mut words: Vec<_> = std::env::args_os().collect();
     let is_link = |word: &OsString| LINK_NAMES.iter().any(|name| Path::new(word).ends_with(name));
-    // A hard link or a copy keeps that name when it runs itself as a job.
-    if words.first().is_some_and(is_link)
-        && words.get(1).is_none_or(|word| word != mrs_proto::BUILT_IN_COMMAND)
-    {
+    if words.first().is_some_and(is_link) {
         words.splice(..1, ["mrs".into(), "hadoop".into()]);
     }
     words

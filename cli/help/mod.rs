@@ -44,13 +44,8 @@ pub struct Completions {
 }
 
 pub fn completions(Completions { shell }: Completions) -> Result<()> {
-    // The generator offers hidden commands too.
-    let all = command();
-    let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
-    let mut command =
-        Command::new("mrs").version(mrs_proto::VERSION).args(all.get_arguments()).subcommands(shown);
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut command, "mrs", &mut script);
+    clap_complete::generate(shell, &mut command(), "mrs", &mut script);
     print::raw(&script)
 }
 
@@ -73,7 +68,7 @@ pub fn manual(Manual { folder }: Manual) -> Result<()> {
 
 fn write_pages(command: &Command, folder: &Path) -> io::Result<()> {
     std::fs::write(folder.join(Man::new(command.clone()).get_filename()), page(command)?)?;
-    let mut shown = command.get_subcommands().filter(|command| !command.is_hide_set());
+    let mut shown = command.get_subcommands();
     shown.try_for_each(|command| write_pages(command, folder))
 }
 
@@ -105,7 +100,7 @@ mod tests {
                 shell_words::split(example).unwrap().into_iter().take_while(|it| it != ">" && it != "|");
             command().try_get_matches_from(words).unwrap_or_else(|error| panic!("{example}: {error}"));
         }
-        shown.get_subcommands().filter(|command| !command.is_hide_set()).for_each(check);
+        shown.get_subcommands().for_each(check);
     }
 
     #[test]

@@ -21,7 +21,7 @@ fn bash_completes_commands_and_each_has_a_man_page() {
     let script = ". ./completions; COMP_WORDS=(mrs '') COMP_CWORD=1; _mrs mrs '' mrs; echo ${COMPREPLY[*]}";
     let offered =
         Process::start(bash.args(["-c", script]).current_dir(sandbox.path("."))).finish().succeeds().stdout;
-    assert!(offered.contains(" submit-job ") && !offered.contains(mrs_proto::BUILT_IN_COMMAND), "{offered}");
+    assert!(offered.contains(" submit-job "), "{offered}");
 
     sandbox.run("man pages").succeeds();
     for command in offered.split_whitespace().filter(|word| !word.starts_with('-') && *word != "help") {

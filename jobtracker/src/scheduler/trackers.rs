@@ -164,6 +164,10 @@ impl Trackers {
         self.all.get(&id).map(|(tracker, _)| tracker)
     }
 
+    pub fn free_slots(&self, id: TrackerId) -> u32 {
+        self.all.get(&id).map_or(0, |(_, offer)| offer.share.free)
+    }
+
     pub fn named(&self, name: &str) -> Option<TrackerId> {
         self.by_name.get(name).copied()
     }

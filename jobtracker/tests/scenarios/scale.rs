@@ -64,6 +64,15 @@ fn a_job_takes_an_order_for_each_task_and_tracker_and_a_record_for_each_reduce()
 }
 
 #[test]
+fn a_small_jobs_reduce_runs_where_its_map_did() {
+    let mut cluster = Cluster::new("", &["a", "b", "c"], 1);
+    cluster.submit(job(1, 1));
+    let host = cluster.host_of(cluster.running()[0]);
+    cluster.finish_wave();
+    assert_eq!(cluster.host_of(cluster.running()[0]), host);
+}
+
+#[test]
 fn a_heartbeat_is_answered_only_if_it_asks() {
     let mut scheduler = scheduler_with(1, 1);
     for echo in [None, Some(7)] {

@@ -14,6 +14,7 @@ use crate::scheduler::trackers::{TrackerId, Trackers};
 
 /// How many retries to try to place before turning to other tasks. Bounds a placement's cost.
 const RETRIES_TRIED: usize = 16;
+const WARM_TRACKERS_TRIED: usize = 4;
 
 pub(in crate::scheduler) struct Choice {
     pub task: TaskId,
@@ -84,7 +85,14 @@ impl Job {
         }
         let first = self.tasks(kind).pending.first().copied().ok_or(None)?;
         if kind != TaskKind::Map {
-            return self.place_at_once(task(first), trackers, |tracker| allowed(self, tracker)).ok_or(None);
+            let freest =
+                self.place_at_once(task(first), trackers, |tracker| allowed(self, tracker)).ok_or(None)?;
+            // One that has run the job's maps has a worker ready, and some of the input.
+            let is_as_good = |&tracker: &TrackerId| {
+                trackers.free_slots(tracker) >= trackers.free_slots(freest.tracker) && allowed(self, tracker)
+            };
+            let warm = self.trackers.keys().copied().take(WARM_TRACKERS_TRIED).find(is_as_good);
+            return Ok(Choice { tracker: warm.unwrap_or(freest.tracker), ..freest });
         }
         let mut locality = std::mem::take(&mut self.locality);
         let backlog = Backlog {
