@@ -57,7 +57,8 @@ def one_job(bench: Bench, maps: int, reduces: int) -> Generator[Row, None, tuple
     """Returns the JobTracker's peak memory, and all the bytes that it sent."""
     case = f"{maps:,} maps and {reduces:,} reduces"
     tasks = ["--slots=2", "--task-time=1s", "--spread=50"]
-    shape = f"--maps={maps}", f"--reduces={reduces}", f"--input={bench.scratch / 'sparse'}", "--speculate"
+    shape = [f"--maps={maps}", f"--reduces={reduces}", "--speculate"]
+    shape += [f"--input={bench.scratch / 'sparse'}", f"--output={bench.scratch / str(maps)}"]
     with pretend.cluster(bench, TRACKERS, tasks, located_input(bench, maps)) as (cluster, fleet):
         with start(fleet.submission(*shape)) as submission:
             # Another queue's, since the job's own would refuse it.

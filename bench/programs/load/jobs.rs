@@ -16,8 +16,11 @@ pub struct Arguments {
     #[arg(long, default_value_t = 1)]
     maps: u32,
     /// A file to cut into that many splits, by its absolute path
-    #[arg(long)]
+    #[arg(long, requires = "output")]
     input: Option<PathBuf>,
+    /// By its absolute path. It stays empty
+    #[arg(long)]
+    output: Option<PathBuf>,
     #[arg(long, default_value_t = 0)]
     reduces: u32,
     /// A file to ship as the jobs' executable
@@ -43,6 +46,7 @@ pub async fn submit(arguments: Arguments) -> crate::Result {
         program: Some(Program { source: Some(source), platform, version, ..Program::default() }),
         generated_maps: arguments.input.is_none().then_some(arguments.maps),
         inputs: arguments.input.iter().map(mrs_proto::path_to_bytes).collect(),
+        output: arguments.output.map(mrs_proto::path_to_bytes).unwrap_or_default(),
         split_size: size / u64::from(arguments.maps.max(1)),
         reducers: Some(arguments.reduces).filter(|&reduces| reduces > 0),
         shuffle: if arguments.reduces > 0 { Shuffle::Hashed } else { Shuffle::MapOnly }.into(),

@@ -46,8 +46,8 @@ pub struct Tracker {
     identity: TrackerIdentity,
     fleet: Arc<Fleet>,
     connections: Connections,
-    /// With when each ends, the earliest first.
-    running: BTreeSet<(Instant, AttemptId)>,
+    /// By when each ends, the earliest first, with its id as text.
+    running: BTreeMap<(Instant, AttemptId), String>,
     jobs: BTreeMap<JobId, Job>,
     files: BTreeSet<String>,
     /// Echoes count from here.
@@ -71,6 +71,8 @@ fn report(outbox: &Outbox, result: AttemptResult) {
 #[derive(Default)]
 struct Job {
     is_map_only: bool,
+    /// Then the JobTracker would look for the files that its tasks report.
+    is_published: bool,
     successes: Vec<AttemptId>,
 }
 
@@ -79,7 +81,7 @@ impl Job {
     fn success(&self, attempt: AttemptId) -> AttemptResult {
         let counter = |name: &str| Counter { group: TASK_GROUP.into(), name: name.into(), value: 1 << 20 };
         let mut output = TaskOutput { counters: COUNTERS.map(counter).into(), ..TaskOutput::default() };
-        if self.is_map_only || attempt.task.kind == TaskKind::Reduce {
+        if !self.is_published && (self.is_map_only || attempt.task.kind == TaskKind::Reduce) {
             let name = format!("part-{:05}", attempt.task.index);
             output.files.push(OutputFile { name, size: 1 << 20, ..OutputFile::default() });
         }
@@ -104,7 +106,7 @@ impl Tracker {
             identity,
             fleet,
             connections,
-            running: BTreeSet::new(),
+            running: BTreeMap::new(),
             jobs: BTreeMap::new(),
             files: BTreeSet::new(),
             born: Instant::now(),
@@ -142,8 +144,8 @@ impl Tracker {
     fn heartbeat(&self) -> Heartbeat {
         let now = Instant::now();
         let total = 2 * self.fleet.task_time.as_millis() as u64;
-        let running = |(end, attempt): &(Instant, AttemptId)| RunningAttempt {
-            attempt: attempt.to_string(),
+        let running = |((end, _), attempt): (&(Instant, AttemptId), &String)| RunningAttempt {
+            attempt: attempt.clone(),
             progress: Some(Progress { done: total.saturating_sub((*end - now).as_millis() as u64), total }),
             ..RunningAttempt::default()
         };
@@ -170,7 +172,7 @@ impl Tracker {
     /// Returns when there will be more.
     fn do_what_is_due(&mut self, outbox: &Outbox) -> Instant {
         let now = Instant::now();
-        while let Some(&(_, attempt)) = self.running.first().filter(|(end, _)| *end <= now) {
+        while let Some(&(_, attempt)) = self.running.keys().next().filter(|(end, _)| *end <= now) {
             self.running.pop_first();
             let job = self.jobs.entry(attempt.job()).or_default();
             job.successes.push(attempt);
@@ -184,7 +186,7 @@ impl Tracker {
             figures().heartbeats += 1;
             self.next_heartbeat += self.heartbeat_period;
         }
-        self.running.first().map_or(self.next_heartbeat, |&(end, _)| end.min(self.next_heartbeat))
+        self.running.keys().next().map_or(self.next_heartbeat, |&(end, _)| end.min(self.next_heartbeat))
     }
 
     fn obey(&mut self, order: Order, outbox: &Outbox) -> Option<()> {
@@ -222,9 +224,11 @@ impl Tracker {
         let attempt: AttemptId = attempt.parse().ok()?;
         figures().count_launch(attempt.task);
         let stretch = 1.0 + f64::from(self.fleet.spread) / 100.0 * (2.0 * fastrand::f64() - 1.0);
-        self.running.insert((Instant::now() + self.fleet.task_time.mul_f64(stretch), attempt));
+        self.running
+            .insert((Instant::now() + self.fleet.task_time.mul_f64(stretch), attempt), attempt.to_string());
         let Some(brief) = brief else { return Some(()) };
-        self.jobs.entry(attempt.job()).or_default().is_map_only = brief.setup?.reducers == 0;
+        let job = self.jobs.entry(attempt.job()).or_default();
+        (job.is_map_only, job.is_published) = (brief.setup?.reducers == 0, brief.output.is_some());
         let executable = match brief.program?.source? {
             Source::Executable(hash) => Some(hash),
             _ => None,
@@ -243,7 +247,7 @@ impl Tracker {
     }
 
     fn kill(&mut self, which: impl Fn(AttemptId) -> bool, outbox: &Outbox) {
-        for (_, attempt) in self.running.extract_if(.., |&(_, attempt)| which(attempt)) {
+        for ((_, attempt), _) in self.running.extract_if(.., |&(_, attempt), _| which(attempt)) {
             report(
                 outbox,
                 AttemptResult { attempt: attempt.to_string(), outcome: Some(Outcome::Killed(Empty {})) },

@@ -75,7 +75,7 @@ impl Scheduler {
             if adopt && attempt.epoch() < self.epoch {
                 self.adopt(id, attempt);
             }
-            let wanted = self.jobs.get(&attempt.job()).is_some_and(|job| job.attempts.contains_key(&attempt));
+            let wanted = self.jobs.get(&attempt.job()).is_some_and(|job| job.attempts.contains(&attempt));
             if running.contains(&attempt) && !wanted {
                 self.send(id, Command::Discard(attempt));
             }
@@ -134,8 +134,11 @@ impl Scheduler {
             (tracker.last_heard, tracker.unhealthy, tracker.leaving) =
                 (now, heartbeat.unhealthy, heartbeat.leaving);
         });
-        for running in heartbeat.running {
-            if let Ok(attempt) = running.attempt.parse::<AttemptId>()
+        // Parsed first, so that the look-ups are close enough together to wait for memory at the same time.
+        let ids: Vec<_> =
+            heartbeat.running.iter().map(|running| running.attempt.parse::<AttemptId>().ok()).collect();
+        for (id, running) in ids.into_iter().zip(heartbeat.running) {
+            if let Some(attempt) = id
                 && let Some(attempt) =
                     self.jobs.get_mut(&attempt.job()).and_then(|job| job.attempts.get_mut(&attempt))
             {

@@ -28,7 +28,7 @@ impl Scheduler {
     }
 
     pub fn is_running(&self, attempt: AttemptId) -> bool {
-        self.jobs.get(&attempt.job()).is_some_and(|job| job.attempts.contains_key(&attempt))
+        self.jobs.get(&attempt.job()).is_some_and(|job| job.attempts.contains(&attempt))
     }
 
     pub fn knows(&self, id: JobId) -> bool {

@@ -62,9 +62,7 @@ impl Job {
     }
 
     pub fn attempts_of(&self, task: TaskId) -> impl Iterator<Item = AttemptId> {
-        self.attempts
-            .range(AttemptId { task, number: 0 }..=AttemptId { task, number: u32::MAX })
-            .map(|(id, _)| *id)
+        self.attempts.ids(AttemptId { task, number: 0 }..=AttemptId { task, number: u32::MAX })
     }
 
     /// Returns how often the task had been launched since the JobTracker started.
@@ -102,7 +100,7 @@ impl Job {
             if adopted { (None, u64::MAX) } else { (Some(clock.awake), self.maps_version) };
         self.attempts.insert(
             attempt,
-            Box::new(Attempt {
+            Attempt {
                 tracker: id,
                 input_bytes,
                 started,
@@ -111,7 +109,7 @@ impl Job {
                 maps_version,
                 reduce: ReduceProgress::default(),
                 origin,
-            }),
+            },
         );
     }
 
@@ -123,7 +121,7 @@ impl Job {
     /// For a job that will start nothing more, and so need not find its maps by place again.
     pub(super) fn abandon_all_attempts(&mut self, now: Millis) {
         let mut killed = [0; 3];
-        for (attempt, live) in std::mem::take(&mut self.attempts) {
+        for (&attempt, live) in std::mem::take(&mut self.attempts).iter() {
             let TaskId { kind, index, .. } = attempt.task;
             self.record_ending(live.entry(attempt, AttemptOutcome::Killed, now), kind);
             self.tasks[kind as usize].set_state(index, TaskState::Pending);

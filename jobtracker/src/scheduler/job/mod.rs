@@ -9,11 +9,12 @@ mod outputs;
 mod pending;
 mod placement;
 mod report;
+mod running;
 mod speculation;
 mod tally;
 mod tasks;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use attempts::Attempt;
@@ -25,6 +26,7 @@ use mrs_proto::{
     AcceptedJob, AttemptId, JobBrief, JobId, JobProgress, Part, Split, TaskId, TaskKind, TaskPolicy,
 };
 pub(super) use placement::Choice;
+use running::Running;
 use speculation::Speculation;
 use tally::Tally;
 use tasks::{TaskState, Tasks, Win};
@@ -75,7 +77,7 @@ pub(super) struct Job {
     /// Gains the plan, and the holders of map output, as they become known.
     pub brief: Arc<JobBrief>,
     tasks: [Tasks; 3],
-    pub attempts: BTreeMap<AttemptId, Box<Attempt>>,
+    pub attempts: Running,
     pub trackers: HashMap<TrackerId, Involvement>,
     /// Whether it has ever barred a tracker.
     pub has_barred: bool,
@@ -106,7 +108,7 @@ impl Job {
             id,
             brief: Arc::new(brief),
             tasks: fresh.tasks,
-            attempts: BTreeMap::new(),
+            attempts: Running::default(),
             trackers: HashMap::default(),
             has_barred: false,
             failed_on: HashMap::default(),

@@ -20,7 +20,7 @@ impl Job {
     /// The running attempts of its reduces, and where they run.
     pub fn readers(&self) -> impl Iterator<Item = (AttemptId, TrackerId)> {
         let task = TaskId { job: self.id, kind: TaskKind::Reduce, index: 0 };
-        self.attempts.range(AttemptId { task, number: 0 }..).map(|(&id, attempt)| (id, attempt.tracker))
+        self.attempts.ids(AttemptId { task, number: 0 }..).map(|id| (id, self.attempts[&id].tracker))
     }
 
     /// Returns how many reduces have now found this map's output damaged.

@@ -53,8 +53,8 @@ impl Job {
             (f64::from(maps_done), f64::from(reduces_done), f64::from(reduces_done));
         let mut previous = None;
         // Of a task's attempts, the first speaks for it.
-        for (id, attempt) in self.attempts.iter().filter(|(id, _)| previous.replace(id.task) != Some(id.task))
-        {
+        for id in self.attempts.ids(..).filter(|id| previous.replace(id.task) != Some(id.task)) {
+            let attempt = &self.attempts[&id];
             match id.task.kind {
                 TaskKind::Plan => {}
                 TaskKind::Map => mapped += attempt.share_read(),
