@@ -63,7 +63,10 @@ def one_job(bench: Bench, maps: int, reduces: int) -> Generator[Row, None, tuple
         with start(fleet.submission(*shape)) as submission:
             # Another queue's, since the job's own would refuse it.
             yield close_gate_until(
-                f"{case}, while planned", cluster, lambda _: submission.process.poll() is not None, OTHER_QUEUE
+                f"{case}, while planned",
+                cluster,
+                lambda _: submission.process.poll() is not None,
+                OTHER_QUEUE,
             )
             [job] = submission.finish().split()
         statuses = []
