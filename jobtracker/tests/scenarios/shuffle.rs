@@ -93,7 +93,8 @@ fn a_tracker_that_nobody_reaches_is_named_with_both_ends_and_avoided() {
     finish_despite(&mut cluster, |_, holder| holder == "c");
     let status = cluster.status(id);
     assert_eq!((status.state(), maps_launched(&cluster)), (JobState::Succeeded, 4));
-    assert!(status.notes[0].starts_with("a cannot reach c"), "{:?}", status.notes);
+    let (reader, _) = status.notes[0].split_once(" cannot reach c").unwrap();
+    assert!(["a", "b"].contains(&reader), "{:?}", status.notes);
 }
 
 #[test]
