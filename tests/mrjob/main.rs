@@ -52,6 +52,19 @@ fn abridge_fractions(line: &str) -> String {
     line.split_inclusive('.').map(abridge).collect()
 }
 
+/// Nor does any define the order in which a job fills a dictionary.
+fn sort_members(field: &str) -> String {
+    serde_json::from_str(field).map_or(field.into(), |mut value: serde_json::Value| {
+        value.sort_all_objects();
+        value.to_string()
+    })
+}
+
+fn comparable(line: &str) -> Vec<String> {
+    // Hadoop ends a line that has no tab with one.
+    line.trim_end().split('\t').map(|field| sort_members(&abridge_fractions(field))).collect()
+}
+
 /// Each has the poems that come with mrjob as its input. `{}` stands for the folder of the examples.
 fn compare_examples(sandbox: &Sandbox, examples: &[&str]) {
     let folder = python(sandbox, "-c 'import mrjob.examples as it; print(it.__path__[0])'").succeeds().stdout;
@@ -62,8 +75,7 @@ fn compare_examples(sandbox: &Sandbox, examples: &[&str]) {
         let runner = if job.contains("mr_grep") || job.contains("containing_u") { "local" } else { "inline" };
         let theirs = python(sandbox, &format!("{job} -r {runner}")).succeeds();
         assert!(!theirs.stdout.is_empty(), "{job}");
-        // Hadoop ends a line that has no tab with one.
-        let lines = |it: &Finished| sorted(it.stdout.lines().map(|line| abridge_fractions(line.trim_end())));
+        let lines = |it: &Finished| sorted(it.stdout.lines().map(|line| comparable(line).join("\t")));
         assert_eq!(lines(&ours), lines(&theirs), "{job}");
     }
 }

@@ -86,7 +86,8 @@ fn hadoops_shell_works_on_a_bucket() {
     for line in ["-put a /d/x", "-put -f b /d/x", "-put a /d", "-touchz /d/z", "-mv /d/a /d/y", "-rm /d/z"] {
         fs(line).succeeds();
     }
-    assert_eq!(site.names("d"), ["x", "y"]);
+    // The first is the marker of the folder that `-put` made.
+    assert_eq!(site.names("d"), ["", "x", "y"]);
     assert_eq!(fs("-cat /d/*").succeeds().stdout, "two\none\n");
     assert_eq!(fs("-du -s /d").succeeds().stdout, "8  8  /d\n");
     assert!(fs("-ls /d").succeeds().stdout.starts_with("Found 2 items\n-rw-rw-rw-   1 "));

@@ -8,6 +8,7 @@ use mr_api::{
     SequenceFileAsText, Source, Splitting,
 };
 
+use super::java_string::through_string;
 use super::xml::XmlReader;
 use crate::records::{Class, Pair};
 
@@ -53,7 +54,10 @@ pub enum Reader {
         classes: Option<[Class; 2]>,
         source: Source,
     },
-    SequenceAsText(Box<ReaderOf<SequenceFileAsText>>),
+    SequenceAsText {
+        pairs: Box<ReaderOf<SequenceFileAsText>>,
+        mended: [Vec<u8>; 2],
+    },
     Xml(XmlReader),
 }
 
@@ -86,7 +90,10 @@ impl InputFormat for Input {
                 classes: None,
                 source,
             },
-            InputKind::SequenceAsText => Reader::SequenceAsText(SequenceFileAsText::open(source)?.into()),
+            InputKind::SequenceAsText => Reader::SequenceAsText {
+                pairs: SequenceFileAsText::open(source)?.into(),
+                mended: Default::default(),
+            },
             InputKind::Xml => Reader::Xml(XmlReader::open(source)?),
         })
     }
@@ -116,7 +123,10 @@ impl InputFormat for Input {
                     .map_err(|cause| source.bad_record(*offset, &[key, value].concat(), cause));
             }
             Reader::KeyValue(lines) => KeyValueLines::next_record(lines, offset)?,
-            Reader::SequenceAsText(pairs) => SequenceFileAsText::next_record(pairs, offset)?,
+            Reader::SequenceAsText { pairs, mended: [for_key, for_value] } => {
+                SequenceFileAsText::next_record(pairs, offset)?
+                    .map(|(key, value)| (through_string(key, for_key), through_string(value, for_value)))
+            }
             Reader::Xml(elements) => elements.next(offset)?.map(|element| (element, &[][..])),
         };
         Ok(texts.map(|(key, value)| [Class::Text.of(key), Class::Text.of(value)]))

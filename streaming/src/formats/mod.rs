@@ -1,6 +1,7 @@
 //! Hadoop's input and output formats, over those of mr-api.
 
 mod input;
+mod java_string;
 mod output;
 mod xml;
 

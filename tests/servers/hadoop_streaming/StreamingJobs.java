@@ -2,6 +2,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.mapred.LocalClientProtocolProvider;
 import org.apache.hadoop.mapred.LocalJobRunner;
 import org.apache.hadoop.mapreduce.protocol.ClientProtocol;
@@ -27,6 +28,8 @@ public final class StreamingJobs {
   public static void main(String[] files) throws Exception {
     System.out.println("started");
     for (String file : files) {
+      // A cached file system would keep the block size of the first job.
+      FileSystem.closeAll();
       Configuration configuration = new Configuration();
       // By default a client takes up to five seconds to notice that its job has ended.
       configuration.setInt("mapreduce.client.completion.pollinterval", 10);
