@@ -10,6 +10,8 @@ use super::Journal;
 use super::journal::{Result, damaged};
 
 const LARGE_BYTES: usize = 256 << 10;
+/// A sync of the journal may have to wait for what is on its way to the same disk.
+const SYNCED_BYTES: usize = 4 << 20;
 
 /// What the journal keeps of a job that is in a file: its key, and what the scheduler added on accepting it.
 pub(super) fn remainder(job: &AcceptedJob) -> AcceptedJob {
@@ -35,8 +37,10 @@ impl Journal {
         };
         job.is_in_file = true;
         let mut file = File::create(&path)?;
-        file.write_all(&job.encode_to_vec())?;
-        file.sync_data()?;
+        for piece in job.encode_to_vec().chunks(SYNCED_BYTES) {
+            file.write_all(piece)?;
+            file.sync_data()?;
+        }
         Ok(self.large_jobs.iter().try_for_each(|folder| File::open(folder)?.sync_all())?)
     }
 

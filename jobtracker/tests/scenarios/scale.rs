@@ -3,7 +3,7 @@
 use mrs_jobtracker::Config;
 use mrs_jobtracker::scheduler::{Action, Command, Saved, Scheduler, SessionId};
 use mrs_proto::attempt_result::Outcome;
-use mrs_proto::{Heartbeat, Hello, JobState, Priority, TrackerState};
+use mrs_proto::{Heartbeat, Hello, JobState, Priority, Progress, TrackerState};
 
 use crate::builders;
 use crate::cluster::{Cluster, SECOND, job};
@@ -135,4 +135,17 @@ fn after_a_restart_trackers_get_more_time_while_others_come_back_but_not_for_eve
     assert_eq!(cluster.state_of("g"), TrackerState::Disconnected);
     cluster.pass(1);
     assert_eq!(cluster.state_of("g"), TrackerState::Lost);
+}
+
+#[test]
+fn a_sample_of_the_running_attempts_speaks_for_all() {
+    let mut cluster = Cluster::new("", &["a", "b", "c"], 1000);
+    let id = cluster.submit(job(6000, 0));
+    for (host, done) in [("a", 10), ("b", 40), ("c", 70)] {
+        cluster.tracker(host).running.values_mut().for_each(|it| *it = Some(Progress { done, total: 100 }));
+    }
+    cluster.pass(3 * SECOND);
+    assert_eq!(cluster.running().len(), 3000);
+    let share = cluster.status(id).progress.unwrap().maps;
+    assert!((0.19..0.21).contains(&share), "{share}");
 }

@@ -1,13 +1,15 @@
 //! What a job tells others about itself.
 
 use mrs_proto::counters::{JOB_GROUP, SKIPPED_RECORDS, TASK_GROUP};
-use mrs_proto::{Counter, Headway, JobState, JobStatus, TaskKind};
+use mrs_proto::{AttemptId, Counter, Headway, JobState, JobStatus, TaskKind};
 use mrs_storage::commit::Winner;
 
 use super::Job;
 
 const MAX_NOTES: usize = 20;
 const MAX_TASK_STATUSES: usize = 20;
+/// A status looks at this many running attempts, so that watching a huge job does not hold up the scheduler.
+const SAMPLE: usize = 1000;
 
 impl Job {
     /// Never an ended state: that is for the history, once the job has been cleaned up after.
@@ -37,7 +39,11 @@ impl Job {
             submitted_at: accepted.submitted_at,
             output: accepted.output.as_ref().map(|place| place.path.clone()).unwrap_or_default(),
             notes: self.notes.clone(),
-            task_statuses: (self.attempts.iter().filter(|(_, attempt)| !attempt.status.is_empty()))
+            task_statuses: self
+                .attempts
+                .iter()
+                .take(SAMPLE)
+                .filter(|(_, attempt)| !attempt.status.is_empty())
                 .map(|(id, attempt)| (id.to_string(), attempt.status.clone()))
                 .take(MAX_TASK_STATUSES)
                 .collect(),
@@ -51,16 +57,16 @@ impl Job {
             [TaskKind::Map, TaskKind::Reduce].map(|kind| f64::from(self.tasks(kind).total()));
         let (mut mapped, mut shuffled, mut reduced) =
             (f64::from(maps_done), f64::from(reduces_done), f64::from(reduces_done));
-        let mut previous = None;
+        let weight = (self.attempts.len() as f64 / SAMPLE as f64).max(1.0);
         // Of a task's attempts, the first speaks for it.
-        for id in self.attempts.ids(..).filter(|id| previous.replace(id.task) != Some(id.task)) {
-            let attempt = &self.attempts[&id];
+        let is_first = |id: AttemptId| self.attempts_of(id.task).next() == Some(id);
+        for (id, attempt) in self.attempts.iter().take(SAMPLE).filter(|&(&id, _)| is_first(id)) {
             match id.task.kind {
                 TaskKind::Plan => {}
-                TaskKind::Map => mapped += attempt.share_read(),
+                TaskKind::Map => mapped += weight * attempt.share_read(),
                 TaskKind::Reduce => {
-                    shuffled += f64::from(attempt.reduce.fetched_maps) / maps.max(1.0);
-                    reduced += attempt.share_read();
+                    shuffled += weight * f64::from(attempt.reduce.fetched_maps) / maps.max(1.0);
+                    reduced += weight * attempt.share_read();
                 }
             }
         }
