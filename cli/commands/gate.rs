@@ -49,23 +49,24 @@ pub struct Close {
 
 pub async fn run(command: Command, global: &Global) -> Result<()> {
     let client = global.client()?;
-    let (queue, remaining) = match command {
+    let (queue, (gate, remaining)) = match command {
         Command::Close(arguments) => (arguments.scope.queue.clone(), close(&client, arguments).await?),
         Command::Open(Scope { queue }) => {
-            client.change_gate(GateChange { queue: queue.clone(), ..GateChange::default() }).await?;
-            (queue, Vec::new())
+            let gate =
+                client.change_gate(GateChange { queue: queue.clone(), ..GateChange::default() }).await?;
+            (queue, (gate, Vec::new()))
         }
-        Command::Status(Scope { queue }) => (queue, Vec::new()),
+        Command::Status(Scope { queue }) => (queue.clone(), (client.gate_of(&queue).await?, Vec::new())),
     };
-    show(global, &client.gate_of(&queue).await?, &queue, &remaining)?;
+    show(global, &gate, &queue, &remaining)?;
     if remaining.is_empty() { Ok(()) } else { Err(Error::NotDrained(remaining)) }
 }
 
-/// Returns what remains after a drain that timed out.
+/// Returns the gate, and what remains after a drain that timed out.
 async fn close(
     client: &Client,
     Close { scope: Scope { queue }, reason, drain, freeze, timeout, kill }: Close,
-) -> Result<Vec<String>> {
+) -> Result<(Gate, Vec<String>)> {
     let change = |freeze| {
         client.change_gate(GateChange {
             close: true,
@@ -75,9 +76,9 @@ async fn close(
             ..GateChange::default()
         })
     };
-    change(freeze && !drain).await?;
+    let gate = change(freeze && !drain).await?;
     if !drain {
-        return Ok(Vec::new());
+        return Ok((gate, Vec::new()));
     }
     let mut last_line = String::new();
     let mut report = |gate: &Gate| {
@@ -95,7 +96,7 @@ async fn close(
     if freeze {
         change(true).await?;
     }
-    Ok(remaining)
+    Ok((client.gate_of(&queue).await?, remaining))
 }
 
 pub fn describe_draining(gate: &Gate) -> String {

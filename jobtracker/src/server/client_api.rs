@@ -228,10 +228,9 @@ impl job_tracker_server::JobTracker for ClientApi {
             )));
         }
         let queue = change.queue.clone();
-        let gate = self
-            .0
-            .core
-            .ask(move |scheduler| scheduler.on_gate(&user.name, change).map(|()| scheduler.gate(&queue)));
+        let gate = self.0.core.ask_urgently(move |scheduler| {
+            scheduler.on_gate(&user.name, change).map(|()| scheduler.gate(&queue))
+        });
         Ok(gate.await??.into())
     }
 

@@ -27,12 +27,20 @@ type Event = Box<dyn FnOnce(&mut Scheduler) -> Option<Answer> + Send>;
 type Answer = Box<dyn FnOnce() + Send>;
 
 /// The way to the scheduler.
-pub(super) struct Core(mpsc::Sender<Event>);
+pub(super) struct Core {
+    usual: mpsc::Sender<Event>,
+    urgent: mpsc::Sender<Event>,
+}
+
+pub(super) struct Inbox {
+    usual: mpsc::Receiver<Event>,
+    urgent: mpsc::Receiver<Event>,
+}
 
 impl Core {
-    pub fn new() -> (Self, mpsc::Receiver<Event>) {
-        let (sender, events) = mpsc::channel(MAX_WAITING_EVENTS);
-        (Self(sender), events)
+    pub fn new() -> (Self, Inbox) {
+        let (usual, urgent) = (mpsc::channel(MAX_WAITING_EVENTS), mpsc::channel(MAX_BATCH));
+        (Self { usual: usual.0, urgent: urgent.0 }, Inbox { usual: usual.1, urgent: urgent.1 })
     }
 
     pub async fn tell(&self, event: impl FnOnce(&mut Scheduler) + Send + 'static) {
@@ -41,7 +49,7 @@ impl Core {
             None
         };
         // Fails only while the JobTracker stops.
-        let _ = self.0.send(Box::new(event)).await;
+        let _ = self.usual.send(Box::new(event)).await;
     }
 
     /// Answers once all that the question saw or changed is in the journal.
@@ -49,19 +57,34 @@ impl Core {
         &self,
         question: impl FnOnce(&mut Scheduler) -> T + Send + 'static,
     ) -> Result<T, Status> {
+        Self::ask_through(&self.usual, question).await
+    }
+
+    /// Goes ahead of the heartbeats that wait.
+    pub async fn ask_urgently<T: Send + 'static>(
+        &self,
+        question: impl FnOnce(&mut Scheduler) -> T + Send + 'static,
+    ) -> Result<T, Status> {
+        Self::ask_through(&self.urgent, question).await
+    }
+
+    async fn ask_through<T: Send + 'static>(
+        lane: &mpsc::Sender<Event>,
+        question: impl FnOnce(&mut Scheduler) -> T + Send + 'static,
+    ) -> Result<T, Status> {
         let (sender, answer) = oneshot::channel();
         let event = |scheduler: &mut Scheduler| {
             let value = question(scheduler);
             Some(Box::new(move || drop(sender.send(value))) as Answer)
         };
-        let _ = self.0.send(Box::new(event)).await;
+        let _ = lane.send(Box::new(event)).await;
         answer.await.map_err(|_| Status::unavailable("the JobTracker is stopping"))
     }
 }
 
 pub(super) async fn run(
     shared: Arc<Shared>,
-    mut events: mpsc::Receiver<Event>,
+    mut inbox: Inbox,
     config: Config,
     saved: Saved,
 ) -> Result<(), Error> {
@@ -86,12 +109,13 @@ pub(super) async fn run(
             // The streams send what they have been given before they get more.
             tokio::task::yield_now().await;
         }
-        if !scheduler.is_behind() || !events.is_empty() {
+        if !scheduler.is_behind() || !inbox.usual.is_empty() || !inbox.urgent.is_empty() {
             let wait = Duration::from_millis(scheduler.next_deadline().saturating_sub(now));
             alarm.as_mut().reset(Instant::now() + wait);
             tokio::select! {
                 biased;
-                _ = events.recv_many(&mut batch, MAX_BATCH) => {}
+                Some(event) = inbox.urgent.recv() => batch.push(event),
+                _ = inbox.usual.recv_many(&mut batch, MAX_BATCH) => {}
                 () = &mut alarm => {}
             }
         }
