@@ -20,6 +20,10 @@ use ours::Ours;
 use run::{Figures, run};
 use workload::{Cluster, Storage, Workload};
 
+// The one that `mrs` runs the scheduler on.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const MINUTE: u64 = 60_000;
 
 fn main() {
