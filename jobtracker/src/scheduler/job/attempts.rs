@@ -62,7 +62,7 @@ impl Job {
     }
 
     pub fn attempts_of(&self, task: TaskId) -> impl Iterator<Item = AttemptId> {
-        self.attempts.ids(AttemptId { task, number: 0 }..=AttemptId { task, number: u32::MAX })
+        self.attempts.ids_of(task)
     }
 
     /// Returns how often the task had been launched since the JobTracker started.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mrs_proto::{AttemptId, JobBrief, TaskId, TaskKind};
+use mrs_proto::{AttemptId, JobBrief, TaskKind};
 
 use super::Job;
 use crate::scheduler::trackers::{TrackerId, Trackers};
@@ -19,8 +19,10 @@ impl Job {
 
     /// The running attempts of its reduces, and where they run.
     pub fn readers(&self) -> impl Iterator<Item = (AttemptId, TrackerId)> {
-        let task = TaskId { job: self.id, kind: TaskKind::Reduce, index: 0 };
-        self.attempts.ids(AttemptId { task, number: 0 }..).map(|id| (id, self.attempts[&id].tracker))
+        // Spares a look at each running map while no reduce has started.
+        let attempts = (self.tasks(TaskKind::Reduce).counts().running > 0).then(|| self.attempts.iter());
+        let reduces = attempts.into_iter().flatten().filter(|(id, _)| id.task.kind == TaskKind::Reduce);
+        reduces.map(|(&id, attempt)| (id, attempt.tracker))
     }
 
     /// Returns how many reduces have now found this map's output damaged.

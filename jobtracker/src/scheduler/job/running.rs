@@ -1,59 +1,80 @@
 //! A job's running attempts.
 
-use std::collections::BTreeSet;
-use std::ops::{Index, RangeBounds};
+use std::collections::hash_map::Entry;
+use std::ops::Index;
 
-use mrs_proto::AttemptId;
+use mrs_proto::{AttemptId, TaskId, TaskKind};
 
 use super::Attempt;
 use crate::scheduler::HashMap;
 
-/// Every heartbeat looks up each attempt that it lists, so that goes by hash and not through the tree.
+/// A task within its job. Every heartbeat looks up each attempt that it lists, so the table is kept small.
+type Key = (TaskKind, u32);
+
+fn key(task: TaskId) -> Key {
+    (task.kind, task.index)
+}
+
 #[derive(Default)]
 pub(in crate::scheduler) struct Running {
-    by_id: HashMap<AttemptId, Box<Attempt>>,
-    in_order: BTreeSet<AttemptId>,
+    /// No list is empty, and nearly all have one attempt.
+    by_task: HashMap<Key, Vec<(AttemptId, Attempt)>>,
+    len: usize,
 }
 
 impl Running {
     pub fn len(&self) -> usize {
-        self.by_id.len()
+        self.len
     }
 
     pub fn is_empty(&self) -> bool {
-        self.by_id.is_empty()
+        self.len == 0
     }
 
     pub fn get(&self, id: &AttemptId) -> Option<&Attempt> {
-        self.by_id.get(id).map(Box::as_ref)
+        self.by_task.get(&key(id.task))?.iter().find(|(other, _)| other == id).map(|(_, attempt)| attempt)
     }
 
     pub fn get_mut(&mut self, id: &AttemptId) -> Option<&mut Attempt> {
-        self.by_id.get_mut(id).map(Box::as_mut)
+        let attempts = self.by_task.get_mut(&key(id.task))?;
+        attempts.iter_mut().find(|(other, _)| other == id).map(|(_, attempt)| attempt)
     }
 
     pub fn contains(&self, id: &AttemptId) -> bool {
-        self.by_id.contains_key(id)
+        self.get(id).is_some()
     }
 
     pub(super) fn insert(&mut self, id: AttemptId, attempt: Attempt) {
-        self.in_order.insert(id);
-        self.by_id.insert(id, attempt.into());
+        let attempts = self.by_task.entry(key(id.task)).or_default();
+        match attempts.binary_search_by_key(&id, |&(other, _)| other) {
+            Ok(at) => attempts[at].1 = attempt,
+            Err(at) => {
+                attempts.reserve_exact(1);
+                attempts.insert(at, (id, attempt));
+                self.len += 1;
+            }
+        }
     }
 
-    pub(super) fn remove(&mut self, id: &AttemptId) -> Option<Box<Attempt>> {
-        self.in_order.remove(id);
-        self.by_id.remove(id)
+    pub(super) fn remove(&mut self, id: &AttemptId) -> Option<Attempt> {
+        let Entry::Occupied(mut attempts) = self.by_task.entry(key(id.task)) else { return None };
+        let at = attempts.get().iter().position(|(other, _)| other == id)?;
+        let (_, attempt) = attempts.get_mut().remove(at);
+        if attempts.get().is_empty() {
+            attempts.remove();
+        }
+        self.len -= 1;
+        Some(attempt)
     }
 
     /// In no particular order.
     pub fn iter(&self) -> impl Iterator<Item = (&AttemptId, &Attempt)> + Clone {
-        self.by_id.iter().map(|(id, attempt)| (id, attempt.as_ref()))
+        self.by_task.values().flatten().map(|(id, attempt)| (id, attempt))
     }
 
-    /// In order.
-    pub(super) fn ids(&self, range: impl RangeBounds<AttemptId>) -> impl Iterator<Item = AttemptId> {
-        self.in_order.range(range).copied()
+    /// Oldest first.
+    pub(super) fn ids_of(&self, task: TaskId) -> impl Iterator<Item = AttemptId> {
+        self.by_task.get(&key(task)).into_iter().flatten().map(|&(id, _)| id)
     }
 }
 
@@ -61,6 +82,6 @@ impl Index<&AttemptId> for Running {
     type Output = Attempt;
 
     fn index(&self, id: &AttemptId) -> &Attempt {
-        &self.by_id[id]
+        self.get(id).expect("the attempt is running")
     }
 }
