@@ -9,6 +9,8 @@ use super::places::{Level, PlaceId, Waitlists};
 use super::vacancies::{Places, Share};
 use super::{HashMap, Millis, SessionId};
 
+const STILL_KNOWN: &str = "trackers are forgotten only when nothing refers to them";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct TrackerId(u32);
 
@@ -131,7 +133,8 @@ impl Indexes {
 }
 
 pub(super) struct Trackers {
-    all: HashMap<TrackerId, (Tracker, Offer)>,
+    /// By id. One that is forgotten leaves a gap.
+    all: Vec<Option<Box<(Tracker, Offer)>>>,
     by_name: HashMap<String, TrackerId>,
     pub sessions: HashMap<SessionId, TrackerId>,
     drained_hosts: BTreeSet<String>,
@@ -139,20 +142,18 @@ pub(super) struct Trackers {
     pub waitlists: Waitlists,
     /// Those that had no free slot and have got one, since the scheduler last looked.
     pub newly_vacant: Vec<TrackerId>,
-    next_id: u32,
 }
 
 impl Trackers {
     pub fn new(drained_hosts: Vec<String>) -> Self {
         Self {
-            all: HashMap::default(),
+            all: Vec::new(),
             by_name: HashMap::default(),
             sessions: HashMap::default(),
             drained_hosts: drained_hosts.into_iter().collect(),
             index: Indexes::default(),
             waitlists: Waitlists::default(),
             newly_vacant: Vec::new(),
-            next_id: 0,
         }
     }
 
@@ -160,12 +161,16 @@ impl Trackers {
         &self.index
     }
 
+    fn entry(&self, id: TrackerId) -> Option<&(Tracker, Offer)> {
+        self.all[id.index()].as_deref()
+    }
+
     pub fn get(&self, id: TrackerId) -> Option<&Tracker> {
-        self.all.get(&id).map(|(tracker, _)| tracker)
+        self.entry(id).map(|(tracker, _)| tracker)
     }
 
     pub fn free_slots(&self, id: TrackerId) -> u32 {
-        self.all.get(&id).map_or(0, |(_, offer)| offer.share.free)
+        self.entry(id).map_or(0, |(_, offer)| offer.share.free)
     }
 
     pub fn named(&self, name: &str) -> Option<TrackerId> {
@@ -173,12 +178,12 @@ impl Trackers {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (TrackerId, &Tracker)> {
-        self.all.iter().map(|(id, (tracker, _))| (*id, tracker))
+        self.numbered(0..u32::MAX).into_iter().flatten()
     }
 
     /// Those with these ids, or None if no tracker has had such a high one.
     pub fn numbered(&self, ids: std::ops::Range<u32>) -> Option<impl Iterator<Item = (TrackerId, &Tracker)>> {
-        let ids = ids.start..ids.end.min(self.next_id);
+        let ids = ids.start..ids.end.min(self.all.len() as u32);
         (!ids.is_empty()).then(|| ids.map(TrackerId).filter_map(|id| Some((id, self.get(id)?))))
     }
 
@@ -187,8 +192,7 @@ impl Trackers {
         if let Some(id) = self.named(&identity.name) {
             return id;
         }
-        let id = TrackerId(self.next_id);
-        self.next_id += 1;
+        let id = TrackerId(self.all.len() as u32);
         let tracker = Tracker {
             identity: identity.clone(),
             host: identity.host.to_lowercase(),
@@ -207,22 +211,21 @@ impl Trackers {
             blacklisted_until: None,
         };
         self.by_name.insert(identity.name.clone(), id);
-        self.all.insert(id, (tracker, Offer::default()));
+        self.all.push(Some(Box::new((tracker, Offer::default()))));
         id
     }
 
     /// Forgets a lost tracker.
     pub fn remove(&mut self, id: TrackerId) {
-        if let Some((tracker, _)) = self.all.remove(&id) {
-            self.by_name.remove(&tracker.identity.name);
+        if let Some(entry) = self.all[id.index()].take() {
+            self.by_name.remove(&entry.0.identity.name);
         }
     }
 
     /// The one way to change a tracker, so that the indexes follow. Its host and rack may change only
     /// while it is not connected, or through [`Self::set_racks`].
     pub fn update<T>(&mut self, id: TrackerId, change: impl FnOnce(&mut Tracker) -> T) -> T {
-        let (tracker, listed) =
-            self.all.get_mut(&id).expect("trackers are forgotten only when nothing refers to them");
+        let (tracker, listed) = self.all[id.index()].as_deref_mut().expect(STILL_KNOWN);
         let outcome = change(tracker);
         let now = offer(tracker, &self.drained_hosts);
         if listed.share.free == 0 && now.share.free > 0 {
@@ -234,8 +237,8 @@ impl Trackers {
     }
 
     pub fn set_racks(&mut self, rack_of: impl Fn(&TrackerIdentity) -> String) {
-        for id in self.all.keys().copied().collect::<Vec<_>>() {
-            let Some((tracker, listed)) = self.all.get_mut(&id) else { continue };
+        for id in (0..self.all.len() as u32).map(TrackerId) {
+            let Some((tracker, listed)) = self.all[id.index()].as_deref_mut() else { continue };
             self.index.update(id, tracker, std::mem::take(listed), Offer::default());
             self.update(id, |tracker| tracker.locate(rack_of(&tracker.identity)));
         }
@@ -271,7 +274,7 @@ impl std::ops::Index<TrackerId> for Trackers {
     type Output = Tracker;
 
     fn index(&self, id: TrackerId) -> &Tracker {
-        &self.all[&id].0
+        self.get(id).expect(STILL_KNOWN)
     }
 }
 
