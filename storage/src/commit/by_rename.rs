@@ -66,8 +66,11 @@ impl Committer for ByRename {
                 ErrorKind::AlreadyExists | ErrorKind::DirectoryNotEmpty => Error::OutputExists(target.uri()),
                 _ => target.cannot("publish")(cause),
             })?;
-        } else if result.sibling(ATTEMPTS).stat()?.is_none() || target.join(SUCCESS_MARKER).stat()?.is_none()
-        {
+            // A job that fails leaves no output.
+            let take_back = |_: &Error| drop(target.file_system.rename(&target.path, &result.path));
+            return target.parent().sync_folder().inspect_err(take_back);
+        }
+        if result.sibling(ATTEMPTS).stat()?.is_none() || target.join(SUCCESS_MARKER).stat()?.is_none() {
             return Err(result.cannot("find the staged output")(ErrorKind::NotFound));
         }
         target.parent().sync_folder()
