@@ -92,4 +92,20 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn a_huge_vector_holds_what_a_plain_one_does_while_any_address_is_prefetched() {
+        for length in [0, 1, SMALL_BUFFER / 4, SMALL_BUFFER + 1] {
+            let plain: Vec<u64> = (0..length as u64).collect();
+            let mut huge = huge_vec::<u64>(length);
+            let start = huge.as_ptr();
+            huge.extend(&plain);
+            for address in [start, start.wrapping_add(length), start.with_addr(usize::MAX), std::ptr::null()]
+            {
+                prefetch(address);
+            }
+            assert_eq!(huge.as_ptr(), start, "it had room for all");
+            assert!(huge == plain);
+        }
+    }
 }
