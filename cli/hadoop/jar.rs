@@ -9,6 +9,8 @@ use super::error::{BAD_USAGE, Error, FAILED, PORTING, Result};
 use super::examples::EXAMPLES;
 use super::namespace::FOLDER_VARIABLE;
 use super::{Invocation, log, progress};
+use crate::signals::Signals;
+use crate::submit::gate;
 use crate::{Global, print, streaming};
 
 const STREAMING_LOGGER: &str = "streaming.StreamJob";
@@ -29,7 +31,7 @@ pub async fn run(words: &[String], global: &Global) -> Result<u8> {
         return Ok(streaming(words, global).await);
     }
     if is("examples") || is("jobclient") {
-        return example(words, global).await;
+        return Ok(past_gate(global, async || Ok(example(words, global).await?)).await?);
     }
     print::message(format_args!(
         "Not a valid JAR: {jar}: mrs runs no Java, only the jobs of Hadoop's streaming and examples jars; {PORTING}"
@@ -38,13 +40,27 @@ pub async fn run(words: &[String], global: &Global) -> Result<u8> {
 }
 
 pub async fn streaming(words: &[String], global: &Global) -> u8 {
-    let Err(error) = run_streaming(words, global).await else { return 0 };
+    let Err(error) = past_gate(global, async || run_streaming(words, global).await).await else { return 0 };
     match &error {
         crate::Error::JobEnded(_) => log::error(STREAMING_LOGGER, "Job not successful!"),
         error => log::error(STREAMING_LOGGER, error),
     }
     print::message("Streaming Command Failed!");
     streaming::exit_code(&error)
+}
+
+/// After a wait the whole command starts afresh, because `hdfs:///` may now be another site's warehouse.
+async fn past_gate<T>(global: &Global, command: impl AsyncFn() -> crate::Result<T>) -> crate::Result<T> {
+    loop {
+        match command().await {
+            Err(crate::Error::Client(mrs_client::Error::GateClosed(closure)))
+                if gate::is_always_awaited() =>
+            {
+                gate::await_opening(&mut Signals::listen()?, &global.client()?, &closure).await?
+            }
+            outcome => return outcome,
+        }
+    }
 }
 
 async fn run_streaming(words: &[String], global: &Global) -> crate::Result<()> {

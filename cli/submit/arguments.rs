@@ -63,7 +63,7 @@ pub struct Manner {
     /// Print the job's id and leave it running
     #[arg(long)]
     pub detach: bool,
-    /// If the gate is closed, wait for it to open
+    /// If the gate is closed, wait for it to open. MRS_WAIT_FOR_GATE=1 does the same
     #[arg(long)]
     pub wait_for_gate: bool,
     /// When the job ends, write what its tasks printed to FILE, or with - to standard error

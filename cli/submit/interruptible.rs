@@ -3,6 +3,7 @@
 use mrs_client::Client;
 use mrs_proto::{Accepted, JobSpec, JobStatus};
 
+use super::gate;
 use crate::Result;
 use crate::print::{self, job as view};
 use crate::signals::Signals;
@@ -14,6 +15,7 @@ pub async fn submit(
     mut ship: impl AsyncFnMut() -> mrs_client::Result<JobSpec>,
     wait_for_gate: bool,
 ) -> Result<(Accepted, bool)> {
+    let wait_for_gate = wait_for_gate || gate::is_always_awaited();
     loop {
         // Afresh each time, because the cluster may have moved to a site that lacks the job's files.
         let shipped_to = client.address();
@@ -30,11 +32,7 @@ pub async fn submit(
         };
         match outcome {
             Err(mrs_client::Error::GateClosed(closure)) if wait_for_gate && !interrupted => {
-                print::message(format_args!(
-                    "waiting: the gate is {}",
-                    mrs_client::describe_closure(&closure)
-                ));
-                signals.or_interrupted(client.wait_for_gate(&closure.queue)).await??;
+                gate::await_opening(signals, client, &closure).await?
             }
             Err(mrs_client::Error::Refused(_)) if client.address() != shipped_to && !interrupted => {}
             outcome => return Ok((outcome?, interrupted)),

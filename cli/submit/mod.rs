@@ -2,6 +2,7 @@
 
 mod arguments;
 pub mod embedded;
+pub mod gate;
 mod interruptible;
 pub mod last_failure;
 mod temporary;

@@ -49,6 +49,40 @@ fn accepted_jobs_finish_at_the_old_site_and_waiting_ones_land_on_the_new() {
 }
 
 #[test]
+fn hadoop_commands_that_wait_at_the_gate_use_the_new_warehouse() {
+    let pair = Pair::new();
+    let _replicator = pair.replicate("");
+    let hold = pair.old.hold("map");
+    let probe = format!("{} --input warehouse:///in --output warehouse:///held", job_program("probe"));
+    pair.old.detach(&format!("{probe} {}", hold.option));
+    let switchover = pair.start("switchover");
+    switchover.wait_for_message("draining: 1 jobs");
+
+    let lines = [
+        "hadoop jar hadoop-examples.jar wordcount hdfs:///in hdfs:///counted",
+        "hadoop streaming -input hdfs:///in -output hdfs:///streamed -mapper cat",
+        "submit-job wordcount --input warehouse:///in --output warehouse:///submitted",
+    ];
+    let start = |line, waits| {
+        let mut command = pair.old.command(&format!("{line} --cluster state/cluster.toml"));
+        Process::start(command.env("MRS_WAIT_FOR_GATE", waits))
+    };
+    for (line, code) in lines.into_iter().zip([255, 75, 75]) {
+        start(line, "0").finish().exits(code).says("the cluster is moving to");
+    }
+    let waiting = lines.map(|line| start(line, "1"));
+    waiting.iter().for_each(|process| process.wait_for_message("waiting: the gate is closed"));
+    hold.release();
+    switchover.finish().succeeds();
+    waiting.into_iter().for_each(|process| drop(process.finish().succeeds()));
+
+    assert_eq!(pair.old.names("store"), ["held", "in", "table"]);
+    assert_eq!(fs::read(pair.new.path("store/counted/part-r-00000")).unwrap(), b"a\t2\nb\t1\n");
+    assert_eq!(pair.new.lines("store/streamed"), ["a b a\t"]);
+    assert_eq!(pair.new.lines("store/submitted"), ["a\t2", "b\t1"]);
+}
+
+#[test]
 fn a_chain_that_has_begun_is_drained_to_its_last_job_and_a_waiting_one_takes_its_side_files_along() {
     let pair = Pair::new();
     pair.old.write("store/names", "!wait\nside.txt\n");
